@@ -1,0 +1,99 @@
+import shutil
+import ssl
+import stat
+
+import pytest
+
+from pool_daemons.errors import PoolError
+from pool_daemons.keys import authority, host
+
+
+@pytest.fixture
+def manager(tmp_path):
+    key_dir = tmp_path / "manager"
+    authority.create(key_dir)
+    authority.enroll(key_dir, key_dir, "head.lab.example", ["manager", "submit"])
+    return key_dir
+
+
+@pytest.fixture
+def worker(tmp_path, manager):
+    authority.enroll(manager, tmp_path / "worker", "wn1.lab.example", ["execute"])
+    return tmp_path / "worker"
+
+
+def context(protocol, key_dir):
+    made = ssl.SSLContext(protocol)
+    made.verify_mode = ssl.CERT_REQUIRED
+    made.verify_flags |= ssl.VERIFY_X509_STRICT
+    made.load_cert_chain(key_dir / "host.pem", key_dir / "host.key")
+    made.load_verify_locations(key_dir / "ca.pem")
+    return made
+
+
+def client_as_seen_by_server(client_dir, server_dir):
+    up, down = ssl.MemoryBIO(), ssl.MemoryBIO()
+    client = context(ssl.PROTOCOL_TLS_CLIENT, client_dir).wrap_bio(down, up, server_hostname="head.lab.example")
+    server = context(ssl.PROTOCOL_TLS_SERVER, server_dir).wrap_bio(up, down, server_side=True)
+    for side in client, server:
+        with pytest.raises(ssl.SSLWantReadError):
+            side.do_handshake()
+    client.do_handshake()
+    server.do_handshake()
+    return server.getpeercert()
+
+
+def test_hosts_prove_their_name_and_roles_over_strict_mutual_tls(manager, worker):
+    seen = client_as_seen_by_server(worker, manager)
+    assert seen["subjectAltName"] == (("DNS", "wn1.lab.example"),)
+    assert [value for ((key, value),) in seen["subject"] if key == "organizationalUnitName"] == ["execute"]
+
+
+def test_another_pools_host_is_refused(manager, tmp_path):
+    stranger = tmp_path / "stranger"
+    authority.create(stranger)
+    authority.enroll(stranger, stranger, "wn1.lab.example", ["execute"])
+    shutil.copy(manager / "ca.pem", stranger)
+    with pytest.raises(ssl.SSLCertVerificationError):
+        client_as_seen_by_server(stranger, manager)
+
+
+def test_secrets_are_private_and_the_signing_key_is_locked(manager):
+    modes = {name: stat.S_IMODE((manager / name).stat().st_mode) for name in ("ca.key", "pool_password", "host.key")}
+    assert modes == {"ca.key": 0o600, "pool_password": 0o600, "host.key": 0o640}
+    (manager / "pool_password").write_text("guess\n")
+    with pytest.raises(PoolError, match="does not unlock"):
+        authority.unlock(manager)
+
+
+def test_a_certificate_is_reused_until_something_it_says_changes(manager, worker):
+    request = host.signing_request(worker)
+    held = (worker / "host.pem").read_text()
+    assert authority.current_certificate(manager, request, "wn1.lab.example", ["execute"]) == held
+    assert not authority.current_certificate(manager, request, "wn1.lab.example", ["execute", "submit"])
+    assert not authority.current_certificate(manager, request, "wn2.lab.example", ["execute"])
+    assert not authority.current_certificate(manager, host.signing_request(manager), "wn1.lab.example", ["execute"])
+    authority.create(manager)
+    assert not authority.current_certificate(manager, request, "wn1.lab.example", ["execute"])
+
+
+def test_revocation_lists_the_serial_once(manager, worker):
+    serial = client_as_seen_by_server(worker, manager)["serialNumber"]
+    assert authority.revoke(manager, "wn1.lab.example")
+    assert not authority.revoke(manager, "wn1.lab.example")
+    assert authority.revocations(manager) == f"{int(serial, 16):X} wn1.lab.example\n"
+    assert not authority.current_certificate(manager, host.signing_request(worker), "wn1.lab.example", ["execute"])
+
+
+def test_a_clone_or_a_damaged_key_needs_a_new_one(worker):
+    assert not host.needs_key(worker, "wn1.lab.example")
+    assert host.needs_key(worker, "wn3.lab.example")
+    (worker / "host.key").write_text("")
+    assert host.needs_key(worker, "wn1.lab.example")
+
+
+def test_bad_requests_and_roles_are_refused(manager, worker):
+    with pytest.raises(PoolError, match="does not prove"):
+        authority.sign(manager, "nonsense", "wn1.lab.example", ["execute"])
+    with pytest.raises(PoolError, match="cannot have the roles"):
+        authority.sign(manager, host.signing_request(worker), "wn1.lab.example", ["root"])
