@@ -1,0 +1,1 @@
+"""Facts about jobs that commands and daemons share: states, attributes, hold codes and the user log."""
