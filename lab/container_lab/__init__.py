@@ -1,0 +1,1 @@
+"""Pool hosts as systemd-nspawn containers on a private bridge. Standard library only."""

@@ -1,0 +1,68 @@
+"""Running the outer machine's tools, and saying what it lacks."""
+
+import os
+import shutil
+import subprocess
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+PACKAGE_OF_PROGRAM = {
+    "ip": "iproute2",
+    "mmdebstrap": "mmdebstrap",
+    "nc": "netcat-openbsd",
+    "nsenter": "util-linux",
+    "ssh": "openssh-client",
+    "systemctl": "systemd",
+    "systemd-nspawn": "systemd-container",
+}
+
+
+class LabError(Exception):
+    """A failure whose message names the cause and the next step."""
+
+
+def require_root() -> None:
+    if os.geteuid() != 0:
+        raise LabError("the lab makes containers and network namespaces, which only root may do. Run it with sudo.")
+
+
+def missing_packages() -> list[str]:
+    return sorted(package for program, package in PACKAGE_OF_PROGRAM.items() if not shutil.which(program))
+
+
+def require_packages() -> None:
+    if missing := " ".join(missing_packages()):
+        raise LabError(f"packages are missing. Run `lab/lab.py setup`, or: apt-get install {missing}")
+
+
+def install_packages() -> None:
+    if missing := missing_packages():
+        if not shutil.which("apt-get"):
+            raise LabError(f"this machine has no apt-get. Install its equivalents of: {' '.join(missing)}")
+        run("apt-get", "update")
+        run("env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "install", "-y", "--no-install-recommends", *missing)
+
+
+def run(*command: str | Path) -> str:
+    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    if done.returncode != 0:
+        raise LabError(f"`{' '.join(map(str, command))}` failed:\n{done.stderr[-2000:].strip()}")
+    return done.stdout
+
+
+def succeeds(*command: str | Path) -> bool:
+    return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True).returncode == 0
+
+
+def wait_until(condition: Callable[[], bool], seconds: float, failure: str) -> None:
+    deadline = time.monotonic() + seconds
+    while not condition():
+        if time.monotonic() > deadline:
+            raise LabError(failure)
+        time.sleep(0.2)
+
+
+def write(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
