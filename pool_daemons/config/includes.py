@@ -1,0 +1,73 @@
+"""Where included text comes from: a file, a command, or a command's saved output."""
+
+from __future__ import annotations
+
+import os
+
+from pool_daemons.config.lines import Lines, read_text
+from pool_daemons.errors import PoolError
+
+COMMAND_TIMEOUT_S = 60
+
+
+def included(options: list[str], target: str, parent: Lines) -> tuple[Lines | None, str]:
+    """The text of `include [ifexist] [command [into FILE]] : target`, and a warning if there is one."""
+    words = [option.lower() for option in options]
+    optional = words[:1] in (["ifexist"], ["ifexists"])
+    words = words[optional:]
+    saved = options[-1] if len(words) == 3 and words[:2] == ["command", "into"] else ""
+    if not saved and words not in ([], ["command"]):
+        raise PoolError(
+            f"include does not know {' '.join(options)!r}", "Write include [ifexist] [command [into FILE]] : TARGET."
+        )
+    if not target:
+        raise PoolError("include names nothing", "Put a file's name after the colon.")
+    try:
+        if saved and os.path.exists(saved):
+            return Lines(read_text(saved), saved, parent), ""
+        if not words and not target.endswith("|"):
+            return Lines(read_text(target), target, parent), ""
+        command = target.removesuffix("|").strip()
+        text, failure = command_output(command)
+    except OSError as error:
+        if optional and isinstance(error, FileNotFoundError | NotADirectoryError):
+            return None, ""
+        raise PoolError(
+            f"cannot include {target}: {error.strerror}", "Correct the name, or write include ifexist."
+        ) from None
+    if saved and not failure:
+        save(saved, text)
+    return Lines(text, f"{command} |", parent), failure
+
+
+def command_output(command: str) -> tuple[str, str]:
+    """What a command prints and, if it failed, a sentence saying so. No shell is involved. Raises OSError."""
+    import shlex
+    import subprocess
+    import tempfile
+
+    try:
+        words = shlex.split(command[1:-1] if command.count('"') == 2 and command[0] == command[-1] == '"' else command)
+    except ValueError:
+        raise PoolError(f"the command {command!r} has an unclosed quote", "Close the quote.") from None
+    with tempfile.TemporaryFile() as output:
+        try:
+            done = subprocess.run(words or [""], stdin=subprocess.DEVNULL, stdout=output, timeout=COMMAND_TIMEOUT_S)
+        except subprocess.TimeoutExpired:
+            raise PoolError(
+                f"the command {command!r} ran for more than {COMMAND_TIMEOUT_S} s", "Save its output and include that."
+            ) from None
+        output.seek(0)
+        text = read_text(os.dup(output.fileno()), command)
+    return text, f"the command {command!r} ended with status {done.returncode}" if done.returncode else ""
+
+
+def save(path: str, text: str) -> None:
+    # Another process may be reading the configuration, and must not see half of this.
+    partial = f"{path}.{os.getpid()}"
+    try:
+        with open(partial, "x", encoding="utf-8", errors="surrogateescape") as file:
+            file.write(text)
+        os.replace(partial, path)
+    except OSError as error:
+        raise PoolError(f"cannot write {path}: {error.strerror}", "Name a file in a writable directory.") from None
