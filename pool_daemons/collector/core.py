@@ -1,0 +1,111 @@
+"""The pool's ads. Each belongs to the connection that sent it, and leaves when that closes."""
+
+from collections.abc import Hashable, Iterator
+
+from pool_daemons.classad import Ad, from_wire
+from pool_daemons.errors import PoolError
+from pool_daemons.wire.address import Address
+from pool_daemons.wire.identity import Peer
+from pool_daemons.wire.matching import AdChange
+
+SLOT = "Machine"
+ROLE_TO_ADVERTISE = {
+    SLOT: "execute",
+    "Scheduler": "submit",
+    "Submitter": "submit",
+    "Collector": "manager",
+    "Negotiator": "manager",
+    "DaemonMaster": "",
+}
+MAX_ADS_PER_MEMBER = 20_000
+
+Key = tuple[str, str, str]  # kind, name, host: two schedds may each have a submitter of one name
+
+
+class Directory:
+    def __init__(self) -> None:
+        self.ads: dict[Key, Ad] = {}
+        self.senders: dict[Key, Hashable] = {}
+        self.sent_by: dict[Hashable, set[Key]] = {}
+
+    def apply(self, sender: Hashable, peer: Peer, changes: list[AdChange], now: float) -> list[AdChange]:
+        """Returns the changes to slots. Raises, with nothing changed, if the peer speaks for anyone else."""
+        for change in changes:
+            check(change, peer)
+        parsed = [{name: from_wire(value) for name, value in change.attributes.items()} for change in changes]
+        own = self.sent_by.setdefault(sender, set())
+        if len(own) > MAX_ADS_PER_MEMBER:
+            raise PoolError(f"{peer} has more than {MAX_ADS_PER_MEMBER} ads")
+        slot_changes = []
+        for change, attributes in zip(changes, parsed, strict=True):
+            key = (change.kind, change.name, peer.host)
+            if key not in own and "MyAddress" not in change.attributes:
+                continue  # a late word from a connection that a newer one has replaced
+            if key in self.ads and (change.gone or key not in own):
+                slot_changes += self._remove(key)
+            if change.gone:
+                continue
+            if key not in own:
+                self.ads[key], self.senders[key] = Ad(), sender
+                own.add(key)
+            ad = self.ads[key]
+            for name in change.dropped:
+                ad.pop(name, None)
+            ad.update(attributes)
+            ad["LastHeardFrom"] = int(now)
+            if change.kind == SLOT:
+                slot_changes.append(change)
+        return slot_changes
+
+    def forget(self, sender: Hashable) -> list[AdChange]:
+        changes = [change for key in sorted(self.sent_by.get(sender, ())) for change in self._remove(key)]
+        self.sent_by.pop(sender, None)
+        return changes
+
+    def slots(self) -> Iterator[Ad]:
+        return (ad for key, ad in self.ads.items() if key[0] == SLOT)
+
+    def snapshot(self) -> list[AdChange]:
+        return [AdChange(kind, name, ad.to_wire()) for (kind, name, _), ad in self.ads.items() if kind == SLOT]
+
+    def find(self, kinds: list[str], names: list[str]) -> list[Ad]:
+        wanted_kinds, wanted_names = ({word.lower() for word in words} for words in (kinds, names))
+        keys = [key for key in self.ads if not kinds or key[0].lower() in wanted_kinds]
+        if names:
+            keys = [key for key in keys if not wanted_names.isdisjoint(aliases(key))]
+        return [self.ads[key] for key in sorted(keys, key=lambda key: (key[2], key[0], len(key[1]), key[1]))]
+
+    def _remove(self, key: Key) -> list[AdChange]:
+        del self.ads[key]
+        self.sent_by[self.senders.pop(key)].discard(key)
+        return [AdChange(SLOT, key[1], gone=True)] if key[0] == SLOT else []
+
+
+def aliases(key: Key) -> list[str]:
+    _, name, host = key
+    user, at, domain = name.lower().rpartition("@")
+    return [name.lower(), user + at + domain.partition(".")[0], host, host.partition(".")[0]]
+
+
+def check(change: AdChange, peer: Peer) -> None:
+    role = ROLE_TO_ADVERTISE.get(change.kind)
+    if role is None or (role and role not in peer.roles):
+        raise PoolError(
+            f"{peer.host} has no role that advertises a {change.kind}", "Check its groups in the inventory."
+        )
+    stated = {name.lower(): value for name, value in change.attributes.items()}
+    if len(stated) < len(change.attributes):
+        raise PoolError(f"{peer.host} advertised an attribute of {change.name} twice")
+    fixed = {"machine": peer.host, "name": change.name, "mytype": change.kind}
+    address = stated.get("myaddress")
+    honest = (
+        all(stated.get(name, value if address is None else None) == value for name, value in fixed.items())
+        and {*fixed, "myaddress"}.isdisjoint(name.lower() for name in change.dropped)
+        and (address is None or Address.parse(str(address)).host == peer.host)
+        and (change.kind == "Submitter" or change.name.rpartition("@")[2].lower() == peer.host)
+    )
+    if not honest:
+        raise PoolError(
+            f"the host certified as {peer.host} advertised {change.name} on {stated.get('machine', 'another host')}",
+            "Its FULL_HOSTNAME must be the name in its certificate: run site.yml.",
+        )

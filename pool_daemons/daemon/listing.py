@@ -1,0 +1,91 @@
+"""Answering a Query in slices, so that a long listing holds up no other work."""
+
+import time
+from collections.abc import Callable, Iterable
+from typing import Any, Protocol
+
+from pool_daemons.classad import Expr, Stored, evaluate, is_name, is_true, parse, to_wire
+from pool_daemons.classad.wire import WireAd, WireValue
+from pool_daemons.errors import PoolError
+from pool_daemons.wire.link import Link
+from pool_daemons.wire.requests import Ads, Query, Rows
+
+SLICE_SECONDS = 0.004
+MAX_COLUMNS = 500
+
+
+class Listed(Protocol):
+    def lookup(self, key: str) -> Stored | None: ...
+
+    def to_wire(self) -> WireAd: ...
+
+
+def parse_typed(text: str, what: str) -> Stored:
+    try:
+        return parse(text, old=True)
+    except PoolError as error:
+        raise PoolError(f"cannot read the {what} `{text[:200]}`: {error.cause}", error.fix) from None
+
+
+def constraint_test(text: str) -> Callable[[Any], bool] | None:
+    """None if everything passes."""
+    constraint = parse_typed(text, "constraint") if text.strip() else True
+    if constraint is True:
+        return None
+    return lambda ad: is_true(evaluate(constraint, ad))
+
+
+def column_reader(text: str) -> Callable[[Listed], WireValue]:
+    expression = parse_typed(text, "expression")
+    if not (is_name(text) and isinstance(expression, Expr) and expression.references):
+        return lambda ad: to_wire(evaluate(expression, ad))
+    key = text.lower()
+
+    def read(ad: Listed) -> WireValue:
+        value: Any = ad.lookup(key)
+        kind = type(value)
+        if kind is int or (kind is str and value.isascii()):
+            return value  # type: ignore[no-any-return]
+        return to_wire(evaluate(expression, ad))
+
+    return read
+
+
+def projection(query: Query) -> Callable[[Listed], Any]:
+    if query.columns is not None:
+        if len(query.columns) > MAX_COLUMNS:
+            raise PoolError(f"a query may have at most {MAX_COLUMNS} columns")
+        readers = [column_reader(text) for text in query.columns]
+        return lambda ad: [read(ad) for read in readers]
+    if query.attributes is None:
+        return lambda ad: ad.to_wire()
+    wanted = {name.lower() for name in query.attributes}
+    return lambda ad: {name: value for name, value in ad.to_wire().items() if name.lower() in wanted}
+
+
+async def send_listing(
+    link: Link, query: Query, ads: Iterable[Listed | None], seen: Callable[[Any], object] | None = None
+) -> None:
+    """Send the Rows or Ads, but not the Done. A None among `ads` is a chance to pause."""
+    test, project = constraint_test(query.constraint), projection(query)
+    wrap = Ads if query.columns is None else Rows
+    room = query.limit if query.limit is not None and query.limit >= 0 else float("inf")
+    found: list[Any] = []
+    clock = time.monotonic
+    deadline = clock() + SLICE_SECONDS
+    for ad in ads:
+        if not room:
+            break
+        if ad is not None and (test is None or test(ad)):
+            found.append(project(ad))
+            room -= 1
+            if seen:
+                seen(ad)
+        if clock() > deadline:
+            if found:
+                link.send(wrap(found))
+                found = []
+            await link.drain()
+            deadline = clock() + SLICE_SECONDS
+    if found:
+        link.send(wrap(found))

@@ -1,0 +1,250 @@
+"""What the master and its daemons all do: keep a log, answer requests with permission, and keep links up."""
+
+import asyncio
+import contextlib
+import os
+import socket
+import traceback
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from pool_daemons import config as configuration
+from pool_daemons.config import Config
+from pool_daemons.daemon.advertiser import Advertiser
+from pool_daemons.daemon.logs import Log, open_log
+from pool_daemons.errors import PoolError
+from pool_daemons.wire.address import Address
+from pool_daemons.wire.identity import Peer
+from pool_daemons.wire.link import Link, decoder_for, failure
+from pool_daemons.wire.matching import Revoked
+from pool_daemons.wire.message import Caller, Failure, Message
+from pool_daemons.wire.network import Network
+from pool_daemons.wire.permissions import Level, Permissions
+from pool_daemons.wire.requests import AskKnob, KnobValue, Ping, Pong
+
+# A handler returns its reply, None, or a coroutine that gives one of those. The link waits for a coroutine.
+Handler = Callable[[Link, Any], Message | Coroutine[Any, Any, Message | None] | None]
+
+FIRST_RETRY_SECONDS = 0.02
+LAST_RETRY_SECONDS = 2.0
+CRASHED = 4  # exit status
+
+
+class Service:
+    name: str  # such as "schedd"
+
+    def __init__(self, config: Config, personal: bool) -> None:
+        self.config = config
+        self.personal = personal
+        self.loop = asyncio.get_running_loop()
+        self.log = daemon_log(config, self.name)
+        self.loop.set_exception_handler(self._crash)
+        self.permissions = Permissions(config, personal)
+        self.network = Network(config, personal)
+        self.address = self.network.address
+        self.advertiser = Advertiser(self.address)
+        self.links: set[Link] = set()
+        self._tasks: set[asyncio.Task[Any]] = set()
+        self._routes: dict[type[Message], tuple[Level | None, Handler]] = {}
+        self.serve(None, {Ping: self._ping})
+        self.serve(Level.READ, {AskKnob: self._ask_knob})
+
+    # For subclasses
+
+    def serve(self, level: Level | None, handlers: dict[type[Message], Handler]) -> None:
+        self._routes |= {kind: (level, handler) for kind, handler in handlers.items()}
+        self._decode = decoder_for(*self._routes)
+
+    def disconnected(self, link: Link) -> None:
+        """An incoming connection has ended."""
+
+    def configure(self, config: Config) -> None:
+        """Take up new settings, or raise PoolError before changing anything."""
+
+    def collector_connected(self, link: Link) -> None:
+        """The link to the collector is up, and our ads are on their way."""
+
+    def spawn(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
+        """Run a task whose failure ends the daemon."""
+        task = self.loop.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._task_done)
+        return task
+
+    async def keep_linked(
+        self,
+        daemon: str,
+        address: Callable[[], Address],
+        handlers: dict[type[Message], Callable[[Link, Any], object]],
+        opened: Callable[[Link], object],
+        lost: Callable[[Link | None], object],
+    ) -> None:
+        """Hold a connection to another daemon open until cancelled. `lost` gets None if an attempt fails."""
+        decode = decoder_for(Failure, *handlers)
+        pause, last_complaint = FIRST_RETRY_SECONDS, ""
+
+        def receive(link: Link, message: Message) -> None:
+            if isinstance(message, Failure):
+                link.abort(f"{message.cause} {message.fix}".strip())
+            else:
+                handlers[type(message)](link, message)
+
+        while True:
+            link, began = Link(decode, receive), self.loop.time()
+            try:
+                await self.network.connect(link, daemon, address())
+            except PoolError as error:
+                complaint = str(error)
+                lost(None)
+            else:
+                try:
+                    opened(link)
+                    reason = await asyncio.shield(link.closed)
+                finally:
+                    link.close()
+                complaint = f"lost condor_{daemon} on {link.peer.host}: {reason or 'it closed the connection'}"
+                lost(link)
+            if self.loop.time() - began > LAST_RETRY_SECONDS and link.closed.done():
+                pause, last_complaint = FIRST_RETRY_SECONDS, ""
+            if complaint != last_complaint:
+                self.log.write(last_complaint := complaint)
+            await asyncio.sleep(pause)
+            pause = min(pause * 2, LAST_RETRY_SECONDS)
+
+    def join_pool(
+        self,
+        handlers: dict[type[Message], Callable[[Link, Any], object]] | None = None,
+        lost: Callable[[], object] = lambda: None,
+    ) -> None:
+        """Keep the collector told of `self.advertiser`'s ads."""
+
+        def opened(link: Link) -> None:
+            self.advertiser.attach(link)
+            self.collector_connected(link)
+
+        def closed(link: Link | None) -> None:
+            self.advertiser.attach(None)
+            if link:
+                lost()
+
+        handlers = {Revoked: lambda _, message: self.network.revoke(set(message.serials)), **(handlers or {})}
+        self.spawn(self.keep_linked("collector", lambda: self.network.central("collector"), handlers, opened, closed))
+
+    # For whoever runs the service
+
+    def reload(self) -> None:
+        try:
+            config = configuration.load(self.name.upper())
+            permissions = Permissions(config, self.personal)
+            self.configure(config)
+        except PoolError as error:
+            self.log.write(f"ERROR: keeping the previous configuration: {error}")
+            return
+        self.config, self.permissions = config, permissions
+        self.network.reconfigure(config)
+        for link in self.links:
+            link.granted.clear()
+        self.log.write("Reloaded the configuration")
+
+    def accept(self, connection: socket.socket) -> None:
+        self.spawn(self._converse(connection))
+
+    # Incoming connections
+
+    async def _converse(self, connection: socket.socket) -> None:
+        link = Link(self._decode, self._dispatch)
+        origin = "this host"
+        try:
+            if connection.family != socket.AF_UNIX:
+                origin = connection.getpeername()[0]
+                link.decode, link.receive = decoder_for(Caller), self._introduce
+            peer = await self.network.accept(link, connection)
+        except (OSError, PoolError) as error:
+            self.log.write(f"Refused a connection from {origin}: {error or type(error).__name__}")
+            if not hasattr(link, "transport"):
+                with contextlib.suppress(OSError):
+                    connection.close()
+            return
+        self.links.add(link)
+        link.start(peer)
+        reason = await link.closed
+        self.links.discard(link)
+        if link.reason:
+            self.log.write(f"Dropped {link.peer}: {reason}")
+        self.disconnected(link)
+
+    def _introduce(self, link: Link, caller: Caller) -> None:
+        if caller.user:
+            link.peer = link.peer.vouching_for(caller.user, caller.uid)
+        link.decode, link.receive = self._decode, self._dispatch
+
+    def _dispatch(self, link: Link, message: Message) -> None:
+        level, handler = self._routes[type(message)]
+        if level and level not in link.granted:
+            if refusal := self.permissions.refusal(link.peer, level):
+                link.refuse(PoolError(refusal))
+                return
+            link.granted.add(level)
+        try:
+            reply = handler(link, message)
+        except PoolError as error:
+            reply = failure(error)
+        if reply is None:
+            return
+        if isinstance(reply, Message):
+            link.send(reply)
+            if not link.is_behind:
+                return
+            reply = link.drain()  # a peer that asks without reading must not fill our memory
+        link.pause()
+        self.spawn(self._reply_later(link, reply))
+
+    async def _reply_later(self, link: Link, work: Coroutine[Any, Any, Message | None]) -> None:
+        try:
+            if reply := await work:
+                link.send(reply)
+        except PoolError as error:
+            link.send(failure(error))
+        except ConnectionError:
+            return
+        link.resume()
+
+    def _ping(self, link: Link, _: Ping) -> Pong:
+        peer: Peer = link.peer
+        refusals = {level.name: self.permissions.refusal(peer, level) for level in Level}
+        return Pong(f"{peer.user}@{self.permissions.domain}", "FS" if peer.is_local else "SSL", refusals)
+
+    def _ask_knob(self, _: Link, request: AskKnob) -> KnobValue:
+        value = self.config.get(request.name)
+        if value is None:
+            return KnobValue(None, "")
+        return KnobValue(value.encode(errors="replace").decode(), self.config.source(request.name))
+
+    # A daemon that meets a bug stops at once, and starts again from what is on disk.
+
+    def _task_done(self, task: asyncio.Task[Any]) -> None:
+        self._tasks.discard(task)
+        if not task.cancelled() and (error := task.exception()):
+            self._crash(self.loop, {"message": "a task failed", "exception": error})
+
+    def _crash(self, _: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+        error = context.get("exception")
+        if error is None or (isinstance(error, OSError) and "transport" in context):
+            self.log.write(f"{context['message']}: {error}")  # one connection's trouble
+            return
+        if isinstance(error, PoolError):
+            self.log.write(f"ERROR: {error}")
+        else:
+            self.log.write("ERROR: stopping on a bug:", *"".join(traceback.format_exception(error)).splitlines())
+        os._exit(CRASHED)
+
+
+def daemon_log(config: Config, name: str) -> Log:
+    knob = f"{name.upper()}_LOG"
+    path = config.text(knob)
+    try:
+        return open_log(path, config.integer(f"MAX_{knob}", 10 << 20), config.integer(f"MAX_NUM_{knob}", 1))
+    except OSError as error:
+        raise PoolError(
+            f"cannot write {path}: {error.strerror}", f"Run `chown -R {os.geteuid()} {os.path.dirname(path)}`."
+        ) from None

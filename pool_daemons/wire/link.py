@@ -1,0 +1,153 @@
+"""A daemon's side of a connection. Messages sent in one turn of the event loop leave in one write."""
+
+import asyncio
+import contextlib
+from collections.abc import Callable
+from typing import Any, Union
+
+import msgspec
+
+from pool_daemons.errors import PoolError
+from pool_daemons.wire.framing import HEADER_BYTES, MAX_FRAME_BYTES, frame
+from pool_daemons.wire.identity import Peer
+from pool_daemons.wire.message import Failure, Message
+
+# Between hosts a connection can die without a word, so both ends keep talking.
+KEEPALIVE_SECONDS = 5
+SILENCE_SECONDS = 30
+
+encode = msgspec.msgpack.Encoder().encode
+
+
+def decoder_for(*types: type[Message]) -> Callable[[Any], Message]:
+    return msgspec.msgpack.Decoder(Union[types]).decode  # type: ignore[arg-type]  # noqa: UP007
+
+
+def failure(error: PoolError) -> Failure:
+    cause = str(error).removesuffix(error.fix).strip()
+    return Failure(*(text.encode(errors="backslashreplace").decode() for text in (cause, error.fix)))
+
+
+class Link(asyncio.Protocol):
+    """Hands each decoded message to `receive`. Both it and `decode` may be replaced as a conversation goes on."""
+
+    peer: Peer
+    transport: asyncio.Transport
+
+    def __init__(self, decode: Callable[[Any], Message], receive: Callable[["Link", Any], object]) -> None:
+        self.decode = decode
+        self.receive = receive
+        self.loop = asyncio.get_running_loop()
+        self.closed: asyncio.Future[str] = self.loop.create_future()  # gives the reason, if there is one
+        self.reason = ""
+        self.granted: set[object] = set()
+        self._incoming = bytearray()
+        self._outgoing: list[bytes] = []
+        self._holds = 1  # until start()
+        self._writable = asyncio.Event()
+        self._writable.set()
+        self._silent_beats = 0
+
+    def start(self, peer: Peer) -> None:
+        """Begin delivering messages, now that the peer is known."""
+        self.peer = peer
+        if not peer.is_local:
+            self.loop.call_later(KEEPALIVE_SECONDS, self._beat)
+        self.resume()
+
+    def send(self, message: Message) -> None:
+        if not self._outgoing:
+            self.loop.call_soon(self.flush)
+        self._outgoing.append(frame(encode(message)))
+
+    def flush(self) -> None:
+        data, self._outgoing = b"".join(self._outgoing), []
+        if data and not self.transport.is_closing():
+            self.transport.write(data)
+
+    async def drain(self) -> None:
+        """Let other work run, and wait while the peer is behind. Raises ConnectionError once it has gone."""
+        self.flush()
+        await asyncio.sleep(0)
+        await self._writable.wait()
+        if self.transport.is_closing():
+            raise ConnectionResetError
+
+    def pause(self) -> None:
+        """Deliver nothing more until a matching resume()."""
+        self._holds += 1
+
+    def resume(self) -> None:
+        self._holds -= 1
+        if not self._holds and not self.transport.is_closing():
+            self.transport.resume_reading()
+            self._deliver()
+
+    def refuse(self, error: PoolError) -> None:
+        self.send(failure(error))
+        self.reason = str(error)
+        self.close()
+
+    def close(self) -> None:
+        self.flush()
+        self.transport.close()
+
+    def abort(self, reason: str) -> None:
+        self.reason = self.reason or reason
+        self.transport.abort()
+
+    def connection_made(self, transport: Any) -> None:
+        self.transport = transport
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._writable.set()
+        if not self.closed.done():
+            self.closed.set_result(self.reason or str(exc or ""))
+
+    def pause_writing(self) -> None:
+        self._writable.clear()
+
+    def resume_writing(self) -> None:
+        self._writable.set()
+
+    @property
+    def is_behind(self) -> bool:
+        return not self._writable.is_set()
+
+    def data_received(self, data: bytes) -> None:
+        self._silent_beats = 0
+        self._incoming += data
+        if not self._holds:
+            self._deliver()
+        elif len(self._incoming) > MAX_FRAME_BYTES:
+            self.transport.pause_reading()
+
+    def _deliver(self) -> None:
+        buffer = self._incoming
+        while len(buffer) >= HEADER_BYTES and not self._holds and not self.transport.is_closing():
+            end = HEADER_BYTES + int.from_bytes(buffer[:HEADER_BYTES])
+            if end > HEADER_BYTES + MAX_FRAME_BYTES:
+                self.refuse(PoolError(f"a message of {end:,} bytes is over the limit of {MAX_FRAME_BYTES:,}"))
+            if end > len(buffer) or self.transport.is_closing():
+                return
+            body = buffer[HEADER_BYTES:end]
+            del buffer[:end]
+            if not body:
+                continue
+            try:
+                message = self.decode(body)
+            except (ValueError, RecursionError) as error:
+                self.refuse(PoolError(f"a message was not understood: {error}", "Use one version on all hosts."))
+                return
+            self.receive(self, message)
+
+    def _beat(self) -> None:
+        if self.transport.is_closing():
+            return
+        self._silent_beats += 1
+        if self._silent_beats * KEEPALIVE_SECONDS > SILENCE_SECONDS:
+            self.abort(f"nothing was heard for {SILENCE_SECONDS} s")
+            return
+        with contextlib.suppress(RuntimeError):
+            self.transport.write(frame(b""))
+        self.loop.call_later(KEEPALIVE_SECONDS, self._beat)
