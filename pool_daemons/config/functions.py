@@ -11,6 +11,8 @@ from pool_daemons.errors import PoolError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import TypeGuard
+
     from pool_daemons.classad import Value
     from pool_daemons.config.macros import Macros
 
@@ -45,6 +47,10 @@ def evaluated(text: str) -> Value | None:
         return None
 
 
+def is_number(value: object) -> TypeGuard[float]:
+    return isinstance(value, int | float) and value - value == 0  # not NaN or an infinity
+
+
 def named(argument: str, macros: Macros) -> str:
     value = macros.value(argument.lower())
     return argument if value is None else value
@@ -53,7 +59,7 @@ def named(argument: str, macros: Macros) -> str:
 def number(argument: str, macros: Macros) -> int | float:
     text = named(argument.strip(), macros)
     value = evaluated(text)
-    if not isinstance(value, int | float) or value - value != 0:  # NaN and the infinities
+    if not is_number(value):
         raise PoolError(f"{text!r} is not a number", "Give a number, arithmetic on numbers, or a macro that holds one.")
     return value
 
