@@ -1,0 +1,71 @@
+"""What /proc says about a process. One that has gone reads as empty."""
+
+import os
+import signal
+from collections.abc import Iterable
+from contextlib import suppress
+
+from msgspec import Struct
+
+TICKS_PER_SECOND = os.sysconf("SC_CLK_TCK")
+
+
+class Stat(Struct):
+    """Times include those of the children that the process has waited for."""
+
+    ended: bool
+    session: int
+    user_seconds: float
+    system_seconds: float
+    start_tick: int
+
+
+def read(path: str) -> bytes:
+    """A file under /proc or /sys, at a third of the cost of open()."""
+    try:
+        fd = os.open(path, os.O_RDONLY)
+        try:
+            data = b""
+            while more := os.read(fd, 16384):
+                data += more
+            return data
+        finally:
+            os.close(fd)
+    except (FileNotFoundError, ProcessLookupError, PermissionError):
+        return b""
+
+
+def counter(text: bytes, label: bytes) -> int:
+    """The number after `label` at the start of a line; 0 if there is none."""
+    words = (b"\n" + text).partition(b"\n" + label)[2].split(None, 1)
+    return int(words[0]) if words and words[0].isdigit() else 0
+
+
+def stat(pid: int) -> Stat | None:
+    fields = read(f"/proc/{pid}/stat").rpartition(b")")[2].split()
+    if not fields:
+        return None
+    user, system, children_user, children_system = (int(field) / TICKS_PER_SECOND for field in fields[11:15])
+    ended = fields[0] in b"ZX" and int(fields[17]) <= 1  # a zombie's other threads may still run
+    return Stat(ended, int(fields[3]), user + children_user, system + children_system, int(fields[19]))
+
+
+def children(pid: int) -> list[int]:
+    try:
+        threads = os.listdir(f"/proc/{pid}/task")
+    except OSError:
+        return []
+    return [int(child) for thread in threads for child in read(f"/proc/{pid}/task/{thread}/children").split()]
+
+
+def with_descendants(roots: Iterable[int]) -> list[int]:
+    found = list(roots)
+    for pid in found:
+        found += children(pid)
+    return found
+
+
+def send_signal(pids: Iterable[int], number: int = signal.SIGKILL) -> None:
+    for pid in pids:
+        with suppress(ProcessLookupError, PermissionError):  # gone, or a setuid program in a personal pool
+            os.kill(pid, number)
