@@ -15,46 +15,8 @@ if TYPE_CHECKING:
 
 SPACE = " \t\r\n\f\v"
 DIGITS = frozenset("0123456789")
-SYMBOLS = frozenset(
-    [
-        "=?=",
-        "=!=",
-        ">>>",
-        "==",
-        "!=",
-        "<=",
-        ">=",
-        "<<",
-        ">>",
-        "&&",
-        "||",
-        "?:",
-        "+",
-        "-",
-        "*",
-        "/",
-        "%",
-        "<",
-        ">",
-        "!",
-        "~",
-        "&",
-        "|",
-        "^",
-        "?",
-        ":",
-        "(",
-        ")",
-        "{",
-        "}",
-        "[",
-        "]",
-        ",",
-        ";",
-        ".",
-        "=",
-    ]
-)
+SPELLINGS = "=?= =!= >>> == != <= >= << >> && || ?: + - * / % < > ! ~ & | ^ ? : ( ) { } [ ] , ; . ="
+SYMBOLS = frozenset(SPELLINGS.split())
 KEYWORDS: dict[str, tuple[str, object]] = {
     "true": ("literal", True),
     "false": ("literal", False),

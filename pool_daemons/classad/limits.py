@@ -8,3 +8,4 @@ MAX_STEPS = 250_000  # in one evaluation: a step is a node, a list item or CHARA
 CHARACTERS_PER_STEP = 64
 MAX_REGEX_SECONDS = 0.1  # of processor time, in one evaluation
 MAX_PATTERN = 16_000  # characters of a regular expression
+MAX_UNROLLED_PATTERN = 50_000  # the same, with counted repeats written out
