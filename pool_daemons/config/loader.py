@@ -59,7 +59,7 @@ def read_root(config: Config) -> None:
     path = named or next((path for path in usual_places(config.environ) if path[0] == "/" and os.path.exists(path)), "")
     if not path:
         raise PoolError(
-            f"found no configuration: CONDOR_CONFIG is not set, and none of {', '.join(usual_places(config.environ))} exists",
+            f"there is no configuration in any of {', '.join(usual_places(config.environ))}",
             "Start a personal pool with `make pool`, or set CONDOR_CONFIG to your pool's file.",
         )
     config.assign(Setting("CONFIG_ROOT", os.path.dirname(path) or ".", DETECTED))
@@ -193,7 +193,7 @@ def assign(config: Config, statement: Statement, place: Setting) -> None:
     if not name or name.strip(NAME_CHARACTERS):
         raise statement.error(
             f"{name[:60]!r} is not a name" if name else "this setting has no name",
-            "A name holds only letters, digits, _ and dots. If this carries on the line before, end that with a backslash.",
+            "Names hold letters, digits, _ and dots. If this carries on the line before, end that with a backslash.",
         )
     if stray:
         config.warnings.append(f"{place.source}: this sets {name}; the {' '.join(stray)!r} after it means nothing")

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from pool_daemons.config.settings import Setting
 
 MAX_SUGGESTIONS = 50  # each one searches the whole table
+UNKNOWN = "no daemon or command reads it, and no other value refers to it."
 
 
 def without_effect(config: Config) -> list[str]:
@@ -27,17 +28,16 @@ def without_effect(config: Config) -> list[str]:
     return sentences
 
 
-UNKNOWN = "no daemon or command reads it, and no other value refers to it."
-
-
 def why_idle(setting: Setting, used: bool) -> str:
     key = setting.name.lower()
     knob = knobs.matching(key) or knobs.matching(key.partition(".")[2])
     if key in knobs.ALWAYS_DETECTED:
         return "it is always detected. NETWORK_HOSTNAME, NETWORK_INTERFACE and NUM_CPUS are the knobs to set."
-    if knob and knob.kind == "ignored" and not setting.via:
-        return knob.summary[0].lower() + knob.summary[1:]
-    return "" if knob or used else UNKNOWN
+    if used:
+        return ""
+    if knob is None:
+        return UNKNOWN
+    return knob.summary[0].lower() + knob.summary[1:] if knob.kind == "ignored" and not setting.via else ""
 
 
 def suggestion(name: str) -> str:

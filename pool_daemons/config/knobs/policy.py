@@ -95,6 +95,7 @@ KNOBS = [
     Knob("CLAIM_WORKLIFE", "1200", "integer", "Seconds after which a claim takes no more jobs; negative means never."),
     *macros("A length of time, in seconds.", TIMES),
     *macros("A building block for policy.", BLOCKS | FRAGMENTS),
+    Knob("PolicyExprFragments", "", "macro", "Set by `use FEATURE : Policy_Expr_Fragments`."),
     *macros("Part of the classic desktop policy.", UWCS),
     *macros("Part of a policy that never interrupts jobs.", TESTING_MODE),
     *ignored("Jobs checkpoint by themselves, through checkpoint_exit_code.", "PERIODIC_CHECKPOINT"),
