@@ -8,7 +8,7 @@ from pool_daemons.classad.wire import from_wire, to_wire
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Iterator, Mapping
-    from typing import TypeVar, overload
+    from typing import Any, TypeVar, overload
 
     from pool_daemons.classad import Scope, Stored, Value, WireAd, WireValue
 
@@ -93,7 +93,8 @@ class Ad:
 
     def update(self, mapping: Attributes | Ad) -> None:
         names, values = self._names, self._values
-        for name, stored in mapping.items() if hasattr(mapping, "items") else mapping:
+        pairs: Any = mapping.items() if hasattr(mapping, "items") else mapping
+        for name, stored in pairs:
             key = name.lower()
             names.setdefault(key, name)
             values[key] = stored

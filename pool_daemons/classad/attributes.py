@@ -24,8 +24,11 @@ def reference(scope: str, key: str) -> Code:
         stored = my.lookup(key)
         if stored is not None:
             return follow(stored, my, target, run) if type(stored) is Expr else stored
-        if is_built_in or type(my) is Record:  # a nested ad does not look in the target
-            return or_undefined(seek(key, my, target, run))
+        if is_built_in or type(my) is Record:
+            value = seek(key, my, target, run)
+            if value is not None or not (type(my) is Record and my.sees_target):
+                return or_undefined(value)
+            my = outermost(my)
         if unscoped and target is not NO_AD and (stored := target.lookup(key)) is not None:
             return follow(stored, target, my, run) if type(stored) is Expr else stored
         return UNDEFINED

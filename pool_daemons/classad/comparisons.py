@@ -26,13 +26,8 @@ def comparison(symbol: str, trees: list[Tree], codes: list[Code]) -> Code:
             return with_singleton(symbol == "=?=", codes[0], constant)
         if reference and type(constant) in (int, float):
             return attribute_with_number(symbol, reference, codes[0], constant)
-        if (
-            reference
-            and type(constant) is str
-            and constant.isascii()
-            and len(constant) < 256
-            and symbol not in MIRRORED
-        ):
+        is_short_ascii = type(constant) is str and constant.isascii() and len(constant) < 256
+        if reference and is_short_ascii and symbol not in MIRRORED:
             return attribute_with_string(symbol, reference, codes[0], constant)
     return general(symbol, *codes)
 

@@ -9,7 +9,7 @@ from pool_daemons.classad.expr import Expr, stored_tree
 from pool_daemons.classad.operators import ARITHMETIC, COMPARISONS, UNARY, truth
 from pool_daemons.classad.runtime import Items, Record
 from pool_daemons.classad.tree import plain_reference, ungrouped
-from pool_daemons.classad.values import UNDEFINED
+from pool_daemons.classad.values import ERROR, UNDEFINED
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -142,6 +142,12 @@ def subscription(tree: Tree, index_tree: Tree) -> Code:
 def call(name: str, trees: tuple[Tree, ...]) -> Code:
     if name.lower() == "ifthenelse" and len(trees) == 3:
         return conditional(trees)
+    if name.lower() == "reltime" and len(trees) == 1 and type(text := stored_tree(trees[0])) is str:
+        from pool_daemons.classad.times import read_relative
+
+        # HTCondor evaluates this literal form to plain seconds, so that it compares with numbers.
+        duration = read_relative(text)
+        return constant(duration.seconds if duration else ERROR)
     return functions.call(name.lower(), trees, compile_tree)
 
 

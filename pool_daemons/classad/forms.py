@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
     from pool_daemons.classad import Value
     from pool_daemons.classad.ad import Ad
+    from pool_daemons.classad.runtime import Run
     from pool_daemons.classad.tree import Tree
 
 JSON_ESCAPES = {code: f"\\u{code:04X}" for code in range(0x20)} | {
@@ -23,15 +24,21 @@ JSON_ESCAPES = {code: f"\\u{code:04X}" for code in range(0x20)} | {
 }
 
 
-def value_tree(value: Any) -> Tree:
+def value_tree(value: Any, run: Run | None = None) -> Tree:
+    """The tree that spells a value. Lists may share their items, so an evaluation pays for each one in `run`."""
     if type(value) is Expr:
         return value.tree
     if isinstance(value, (*SCALARS, Special, AbsTime, RelTime)):
         return ("literal", value)
     if isinstance(value, (list, Items)):
-        return ("list", tuple(map(value_tree, value.entries if isinstance(value, Items) else value)))
-    attributes = dict((value.ad() if isinstance(value, Record) else value).items())
-    return ("ad", tuple(attributes), tuple(map(value_tree, attributes.values())))
+        names, entries = None, value.entries if isinstance(value, Items) else value
+    else:
+        attributes = dict((value.ad() if isinstance(value, Record) else value).items())
+        names, entries = tuple(attributes), list(attributes.values())
+    if run:
+        run.spend(len(entries))
+    trees = tuple([value_tree(entry, run) for entry in entries])
+    return ("list", trees) if names is None else ("ad", names, trees)
 
 
 def to_stored(value: Stored | Value) -> Stored:

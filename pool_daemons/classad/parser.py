@@ -134,9 +134,9 @@ class Parser:
             if function == "real" and argument in ("INF", "-INF", "NaN"):
                 return ("literal", float(argument))
             if function in ("abstime", "reltime") and type(argument) is str:
-                from pool_daemons.classad.times import time_literal
-
-                return ("literal", time_literal(function, argument, opener[2]))
+                value = read_time(function, argument, opener[2])
+                if function == "abstime":
+                    return ("literal", value)
         return ("call", name, arguments)
 
     def items(self, opener: Token, separators: tuple[str, ...]) -> tuple[Tree, ...]:
@@ -193,6 +193,17 @@ class Parser:
 
 def grouped(tree: Tree) -> Tree:
     return ("group", tree) if tree[0] in ("chain", "if", "unary") else tree
+
+
+def read_time(function: str, text: str, offset: int) -> object:
+    from pool_daemons.classad import times
+
+    is_absolute = function == "abstime"
+    value = times.read_absolute(text) if is_absolute else times.read_relative(text)
+    if value is None:
+        example = "2030-01-31T12:00:00Z" if is_absolute else "1+02:30:00"
+        raise mistake(offset + 1, f"The text {text[:40]!r} @ is not a time", f'Write it as in "{example}".')
+    return value
 
 
 def number(value: int | float, offset: int) -> Tree:

@@ -13,7 +13,7 @@ from pool_daemons.classad.values import ERROR, UNDEFINED
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
+    from collections.abc import Callable, Iterator, Sequence
     from typing import Any, Protocol
 
     from pool_daemons.classad import Stored, Value
@@ -92,17 +92,26 @@ class Items:
         entry = self.entries[position]
         return follow(entry, self.my, self.target, run) if type(entry) is Expr else entry
 
+    def each(self, run: Run) -> Iterator[Any]:
+        """The values one by one, for a caller that may stop early."""
+        for entry in self.entries:
+            run.spend(1)
+            yield follow(entry, self.my, self.target, run) if type(entry) is Expr else entry
+
     def values(self, run: Run) -> list[Any]:
-        run.spend(len(self.entries))
-        return [follow(entry, self.my, self.target, run) if type(entry) is Expr else entry for entry in self.entries]
+        return list(self.each(run))
 
 
 class Record:
-    """An ad as a value. `outer` is the ad in which it was written, or None for one of the two top-level ads."""
+    """An ad as a value. `outer` is the ad in which it was written, or None for one of the two top-level ads.
 
-    __slots__ = ("lookup", "outer", "scope", "target")
+    An unscoped name in a nested ad is not sought in the target, except under evalInEachContext (`sees_target`).
+    """
 
-    def __init__(self, scope: Scope, outer: Scope | None, target: Scope) -> None:
+    __slots__ = ("lookup", "outer", "scope", "sees_target", "target")
+
+    def __init__(self, scope: Scope, outer: Scope | None, target: Scope, sees_target: bool = False) -> None:
+        self.sees_target = sees_target
         self.scope = scope
         self.lookup = scope.lookup
         self.outer = outer

@@ -13,7 +13,7 @@ ESCAPE_LETTERS = {char: letter for letter, char in ESCAPES.items()}
 
 
 class EscapeTable(dict[int, str]):
-    """For `str.translate`: backslash escapes for whatever `keep` rejects."""
+    """For `str.translate`: spells control characters, and those in `escaped`, with a backslash."""
 
     def __init__(self, escaped: str, kept: str, ascii_only: bool = False, keep_bytes: bool = False) -> None:
         super().__init__({ord(char): "\\" + char for char in escaped} | {ord(char): char for char in kept})
@@ -61,11 +61,13 @@ class Exact:
             if -INFINITY < value < INFINITY:
                 return self.real(value)
             return 'real("NaN")' if value != value else 'real("INF")' if value > 0 else 'real("-INF")'
+        if isinstance(value, RelTime) and self is EXACT:
+            return f"relTime({value.seconds!r})"
         if isinstance(value, (AbsTime, RelTime)):
             from pool_daemons.classad.times import time_text
 
             function = "absTime" if isinstance(value, AbsTime) else "relTime"
-            return f'{function}("{time_text(value, exact=self is EXACT)}")'
+            return f'{function}("{time_text(value)}")'
         return str(value)
 
     def text(self, tree: Tree) -> str:

@@ -23,6 +23,18 @@ if TYPE_CHECKING:
 
 FAMILIES = {
     "basics": "isUndefined isError isString isInteger isReal isBoolean isList isClassAd isAbsTime isRelTime time debug",
+    "conversions": "int real bool string",
+    "numbers": "floor ceiling ceil round pow quantize random",
+    "lists": "size member identicalMember anyCompare allCompare sum avg min max",
+    "strings": "strcat join substr toUpper toLower strcmp stricmp split splitUserName splitSlotName",
+    "versions": "versioncmp versionLT versionLE versionEQ versionGE versionGT version_in_range",
+    "string_lists": "stringListSize stringListSum stringListAvg stringListMin stringListMax stringListMember "
+    "stringListIMember stringListSubsetMatch stringListISubsetMatch stringListsIntersect",
+    "matching": "regexp regexpMember stringList_regexpMember regexps replace replaceAll",
+    "dates": "absTime relTime currentTime timeZoneOffset dayTime splitTime formatTime interval getYear getMonth "
+    "getDayOfYear getDayOfMonth getDayOfWeek getDays getHours getMinutes getSeconds",
+    "jobs": "envV1ToV2 mergeEnvironment argsToList listToArgs userHome userMap",
+    "reflection": "eval unparse unresolved evalInEachContext countMatches",
 }
 FAMILY_OF = {name: family for family, names in FAMILIES.items() for name in names.lower().split()}
 STEPS_PER_CALL = 4

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from pool_daemons.classad.forms import value_tree
 from pool_daemons.classad.operators import NUMBERS, TIMES, mismatch
-from pool_daemons.classad.runtime import Items, Record
 from pool_daemons.classad.tree import levels
 from pool_daemons.classad.unparser import NEW
 from pool_daemons.classad.values import ERROR, MAX_INT, MIN_INT, UNDEFINED, Special
@@ -75,13 +74,11 @@ def to_string(run: Run, value: Any) -> Any:
         from pool_daemons.classad.times import time_text
 
         return time_text(value)
-    return written(value, run)
+    return NEW.literal(value) if type(value) in NUMBERS else written(value, run)
 
 
 def written(value: Any, run: Run) -> str:
     """A value in HTCondor's bracketed syntax, paid for before it is built."""
-    if type(value) not in (Items, Record):
-        return NEW.text(value_tree(value))
     tree = value_tree(value, run)
     for level in levels(tree):
         run.spend(4 * len(level))

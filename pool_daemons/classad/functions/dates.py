@@ -34,7 +34,7 @@ def absolute(run: Run, value: Any = None, offset: Any = None) -> Any:
         return local_time(run.clock())
     if type(value) is str:
         return (offset is None and times.read_absolute(value)) or ERROR
-    seconds = ERROR if type(value) is bool else to_integer(run, value)
+    seconds: Any = ERROR if type(value) is bool else to_integer(run, value)
     if type(seconds) is Special:
         return seconds
     if offset is None:
@@ -72,7 +72,8 @@ def as_moment(run: Run, value: Any) -> Any:
     """An absolute time from one, from seconds, or from an ad that splitTime made."""
     if type(value) is not Record:
         return absolute(run, value) if type(value) in (int, float, AbsTime) else ERROR
-    *fields, offset = parts = [value.lookup(name.lower()) for name in (*CALENDAR_NAMES, "Offset")]
+    parts: list[Any] = [value.lookup(name.lower()) for name in (*CALENDAR_NAMES, "Offset")]
+    *fields, offset = parts
     if any(type(part) is not int for part in parts):
         return ERROR
     shown = times.read_absolute("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}Z".format(*fields))
