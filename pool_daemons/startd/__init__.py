@@ -1,0 +1,1 @@
+"""The startd: slots, leases and the machine owner's policy."""

@@ -1,0 +1,27 @@
+"""Running a short program for what it prints."""
+
+import subprocess
+
+from pool_daemons.errors import PoolError
+
+TIMEOUT_SECONDS = 30
+
+
+def output_of(*argv: str, timeout: float = TIMEOUT_SECONDS) -> str:
+    try:
+        done = subprocess.run(
+            argv,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8-sig",
+            errors="surrogateescape",
+            timeout=timeout,
+        )
+    except OSError as error:
+        raise PoolError(f"cannot run {argv[0]}: {error.strerror}") from None
+    except subprocess.TimeoutExpired:
+        raise PoolError(f"{argv[0]} did not finish within {timeout} seconds") from None
+    if done.returncode:
+        said = (done.stderr or done.stdout).strip()[-300:]
+        raise PoolError(f"{argv[0]} ended with status {done.returncode}" + (f": {said}" if said else ""))
+    return done.stdout
