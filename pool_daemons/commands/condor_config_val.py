@@ -185,10 +185,7 @@ def dump(config: Config, arguments: Arguments) -> None:
         if pattern:
             print(f"# Parameters with names that match {pattern}:")
         for key in filter(wanted.search, keys):
-            # A knob that a prefixed one overrides is listed too, as it was written.
-            setting = config.find(key) or Setting((knobs.named(key) or config.assigned[key]).name, "", DEFAULT)
-            if setting.name.lower() != key:
-                setting = config.assigned.get(key) or config.default(key) or Setting(key.upper(), "", DEFAULT)
+            setting = config.assigned.get(key) or config.default(key) or Setting(key.upper(), "", DEFAULT)
             print(assignment(setting.name, shown_text(config, setting, arguments)))
             if "verbose" in arguments:
                 print(commented([f"at: {setting.source}", f"expanded: {config.text(key)}"]), end="")

@@ -34,8 +34,6 @@ def follow(keyword: str, condition: str, lines: Lines, macros: Macros) -> None:
     if state in (TAKING_ELSE, SKIPPING_ELSE):
         raise PoolError(f"{keyword} comes after the else of the if on line {began}", "Put else last, and only once.")
     if keyword == "else":
-        if condition.lower().split()[:1] == ["if"]:
-            raise PoolError("else takes no condition", "Write elif in place of else if.")
         state = TAKING_ELSE if state == SEEKING else SKIPPING_ELSE
     elif state != SEEKING:
         state = DONE

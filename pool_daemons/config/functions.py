@@ -114,6 +114,8 @@ def evaluate(arguments: str, macros: Macros) -> str:
     value = evaluated(named(arguments, macros))
     if value is None:
         return ""
+    if isinstance(value, float) and value and is_number(value):
+        return f"{value:.15E}"
     return value if isinstance(value, str) else unparse(value, old=True)
 
 
@@ -138,6 +140,8 @@ def random_choice(arguments: str, macros: Macros) -> str:
     import random
 
     items = comma_list(arguments)
+    if len(items) == 1:
+        items = comma_list(named(items[0], macros))
     if not items:
         raise PoolError("there is nothing to choose from", "List the choices, with commas between them.")
     return random.choice(items)

@@ -10,12 +10,15 @@ from pool_daemons.errors import PoolError
 COMMAND_TIMEOUT_S = 60
 
 
-def included(options: list[str], target: str, parent: Lines) -> tuple[Lines | None, str]:
-    """The text of `include [ifexist] [command [into FILE]] : target`, and a warning if there is one."""
+def included(options: list[str], target: str, parent: Lines, directory: str) -> tuple[Lines | None, str]:
+    """The text of `include [ifexist] [command [into FILE]] : target`, and a warning if there is one.
+
+    Relative names start at `directory`, or at the current one if that is empty.
+    """
     words = [option.lower() for option in options]
     optional = words[:1] in (["ifexist"], ["ifexists"])
     words = words[optional:]
-    saved = options[-1] if len(words) == 3 and words[:2] == ["command", "into"] else ""
+    saved = os.path.join(directory, options[-1]) if len(words) == 3 and words[:2] == ["command", "into"] else ""
     if not saved and words not in ([], ["command"]):
         raise PoolError(
             f"include does not know {' '.join(options)!r}", "Write include [ifexist] [command [into FILE]] : TARGET."
@@ -26,21 +29,25 @@ def included(options: list[str], target: str, parent: Lines) -> tuple[Lines | No
         if saved and os.path.exists(saved):
             return Lines(read_text(saved), saved, parent), ""
         if not words and not target.endswith("|"):
-            return Lines(read_text(target), target, parent), ""
+            return Lines(read_text(os.path.join(directory, target)), target, parent), ""
         command = target.removesuffix("|").strip()
-        text, failure = command_output(command)
+        text, failure = command_output(command, directory)
     except OSError as error:
         if optional and isinstance(error, FileNotFoundError | NotADirectoryError):
             return None, ""
         raise PoolError(
             f"cannot include {target}: {error.strerror}", "Correct the name, or write include ifexist."
         ) from None
-    if saved and not failure:
+    if saved and failure:
+        if optional:
+            return None, failure
+        raise PoolError(failure, "Run it by hand to see why.")
+    if saved:
         save(saved, text)
     return Lines(text, f"{command} |", parent), failure
 
 
-def command_output(command: str) -> tuple[str, str]:
+def command_output(command: str, directory: str = "") -> tuple[str, str]:
     """What a command prints and, if it failed, a sentence saying so. No shell is involved. Raises OSError."""
     import shlex
     import subprocess
@@ -52,7 +59,9 @@ def command_output(command: str) -> tuple[str, str]:
         raise PoolError(f"the command {command!r} has an unclosed quote", "Close the quote.") from None
     with tempfile.TemporaryFile() as output:
         try:
-            done = subprocess.run(words or [""], stdin=subprocess.DEVNULL, stdout=output, timeout=COMMAND_TIMEOUT_S)
+            done = subprocess.run(
+                words or [""], stdin=subprocess.DEVNULL, stdout=output, cwd=directory or None, timeout=COMMAND_TIMEOUT_S
+            )
         except subprocess.TimeoutExpired:
             raise PoolError(
                 f"the command {command!r} ran for more than {COMMAND_TIMEOUT_S} s", "Save its output and include that."

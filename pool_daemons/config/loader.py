@@ -157,6 +157,7 @@ def finish(config: Config) -> Config:
         if config.boolean(setting.name, False):
             template = setting.name[len("auto_use_") :].replace("_", " : ", 1)
             read(config, Lines(f"use {template}", setting.name), setting)
+    config.loading = False
     return config
 
 

@@ -9,6 +9,8 @@ Mistakes raise PoolError, to which the caller adds the file and line.
 
 from __future__ import annotations
 
+import os
+
 from pool_daemons.errors import PoolError
 
 TYPE_CHECKING = False
@@ -24,10 +26,9 @@ LETTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 NAME_CHARACTERS = LETTERS + "0123456789_./"
 DEFAULT_CHARACTERS = NAME_CHARACTERS + " ,:\\$()"  # with any other, HTCondor takes the whole $(...) as plain text
 PATH_OPTIONS = "fpdnxbqawuFPDNXBQAWU"
-FUNCTIONS = (
-    *("ENV", "INT", "REAL", "STRING", "EVAL", "CHOICE", "SUBSTR"),
-    *("BASENAME", "DIRNAME", "RANDOM_CHOICE", "RANDOM_INTEGER"),
-)
+# Those that evaluate an expression count too, since it may call random() or time().
+UNSTABLE_FUNCTIONS = ("RANDOM_CHOICE", "RANDOM_INTEGER", "INT", "REAL", "STRING", "EVAL", "CHOICE")
+FUNCTIONS = (*UNSTABLE_FUNCTIONS, "ENV", "SUBSTR", "BASENAME", "DIRNAME")
 
 
 class Macros:
@@ -44,8 +45,6 @@ class Macros:
         raise NotImplementedError
 
     def environment(self, name: str) -> str | None:
-        import os
-
         return os.environ.get(name)
 
     def has_template(self, name: str) -> bool:
@@ -103,7 +102,7 @@ def too_large() -> PoolError:
 class Template:
     """Parsed text. `names` holds the keys that it may read directly.
 
-    `unstable` is true if those do not decide the result: it draws random numbers or computes a name.
+    `unstable` is true if those may not decide the result: it can draw random numbers, or computes a name.
     """
 
     __slots__ = ("names", "parts", "unstable")
@@ -146,7 +145,7 @@ class Call:
         self.names = self.arguments.names
         if function != "ENV":
             self.names |= {word.partition(":")[0].strip().lower() for word in arguments.split(",")}
-        self.unstable = function.startswith("RANDOM_") or "$" in arguments or function == "EVAL"
+        self.unstable = function in UNSTABLE_FUNCTIONS or "$" in arguments
 
     def expand(self, macros: Macros) -> str:
         from pool_daemons.config.functions import call

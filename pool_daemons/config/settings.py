@@ -32,12 +32,13 @@ class Setting:
 class Settings(Macros):
     def __init__(self, subsystem: str, environ: Mapping[str, str], local_name: str = "") -> None:
         super().__init__()
-        self.subsystem = subsystem
-        self.local_name = local_name
+        self.subsystem: str = subsystem
+        self.local_name: str = local_name
         self.environ = environ
         self.prefixes = [f"{name.lower()}." for name in (local_name, subsystem) if name]
         self.assigned: dict[str, Setting] = {}
-        self.consulted: set[str] = set()
+        self.loading = True
+        self.consulted: set[str] = set()  # keys that conditions and includes read while loading
         self.files: list[str] = []
         self.warnings: list[str] = []
         self.facts: dict[tuple[str, ...], str] = {}  # answers that were slow to get, by question
@@ -52,7 +53,8 @@ class Settings(Macros):
 
     def find(self, key: str) -> Setting | None:
         """The setting that applies to this subsystem."""
-        self.consulted.add(key)
+        if self.loading:
+            self.consulted.add(key)
         setting = None if key in knobs.ALWAYS_DETECTED else self.given(key)
         return setting or self.default(key)
 

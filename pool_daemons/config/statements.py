@@ -65,10 +65,13 @@ def interpret(text: str, lines: Lines, macros: Macros, keywords: Container[str])
     word, rest = first.lower(), text[len(first) :].lstrip(BLANKS)
     if word in conditions.KEYWORDS:
         conditions.follow(word, rest, lines, macros)
+        if word == "else" and rest and not rest.startswith("#"):
+            yield Statement(lines, "warning", f"else ignores the {rest!r} after it; for a condition, write elif")
         return
-    if word in keywords and not rest.startswith(("=", "@=")):
+    if word.partition(":")[0] in keywords and not rest.startswith(("=", "@=")):
+        word = word.partition(":")[0]
         if conditions.is_active(lines):
-            yield Statement(lines, word, rest)
+            yield Statement(lines, word, text[len(word) :].lstrip(BLANKS))
         return
     name, operator, value = split_assignment(text)
     if operator == "@=":
@@ -85,7 +88,9 @@ def interpret(text: str, lines: Lines, macros: Macros, keywords: Container[str])
     elif directive == "include":
         from pool_daemons.config.includes import included
 
-        source, warning = included(macros.expand(name).split()[1:], macros.expand(value).strip(), lines)
+        source, warning = included(
+            macros.expand(name).split()[1:], macros.expand(value).strip(), lines, macros.directory
+        )
         if warning:
             yield Statement(lines, "warning", warning)
         if source:

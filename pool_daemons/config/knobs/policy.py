@@ -1,7 +1,6 @@
 """The machine owner's policy, and the macros that people write it with."""
 
 from pool_daemons.config.knobs import Knob, ignored
-from pool_daemons.config.knobs.negotiator import POST_JOB_RANK, PRE_JOB_RANK, PREEMPTION_RANK
 
 TIMES = {
     "StartIdleTime": "15 * $(MINUTE)",
@@ -57,9 +56,11 @@ UWCS = {
         "(SubmitterGroup =?= RemoteGroup && $(StateTimer) > $(HOUR)"
         " && RemoteUserPrio > TARGET.SubmitterUserPrio * 1.2) || MY.NiceUser == True"
     ),
-    "UWCS_PREEMPTION_RANK": PREEMPTION_RANK,
-    "UWCS_NEGOTIATOR_PRE_JOB_RANK": PRE_JOB_RANK,
-    "UWCS_NEGOTIATOR_POST_JOB_RANK": POST_JOB_RANK,
+    "UWCS_PREEMPTION_RANK": "(RemoteUserPrio * 1000000) - (TotalJobRuntime ?: 0)",
+    "UWCS_NEGOTIATOR_PRE_JOB_RANK": "10000000*My.Rank + 1000000*(RemoteOwner is undefined) - 100000*Cpus - Memory",
+    "UWCS_NEGOTIATOR_POST_JOB_RANK": (
+        "(RemoteOwner is undefined) * ((KFlops ?: 1000) - SlotID - 1.0e10 * (Offline is true))"
+    ),
 }
 TESTING_MODE = {
     **{f"TESTINGMODE_{name}": "True" for name in ("START", "CONTINUE", "WANT_VACATE")},

@@ -61,7 +61,13 @@ TEMPLATES = {
         STARTD_CRON_$(1)_MONITOR_METRICS = $(5+)
     """,
     "Policy_Expr_Fragments": setting_each(FRAGMENTS) + "PolicyExprFragments = 1",
-    "UWCS_Desktop_Policy_Values": setting_each(UWCS) + "STARTD_LATCH_EXPRS = $(STARTD_LATCH_EXPRS) CpuBusy",
+    "UWCS_Desktop_Policy_Values": setting_each(UWCS)
+    + """
+        STARTD_LATCH_EXPRS = $(STARTD_LATCH_EXPRS) CpuBusy
+        if ! defined PolicyExprFragments
+            use FEATURE : Policy_Expr_Fragments
+        endif
+    """,
     "TestingMode_Policy_Values": setting_each(TESTING_MODE),
     "Policy_Hours_To_Start": """
         WorkdayBeginHour = $(1:8)
