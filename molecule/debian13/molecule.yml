@@ -1,0 +1,19 @@
+---
+ansible:
+  env:
+    ANSIBLE_CONFIG: ${MOLECULE_PROJECT_DIRECTORY}/ansible.cfg
+    POOL_LAB: debian13
+    POOL_LAB_UP: --debian 13
+  executor:
+    args:
+      ansible_playbook: [--inventory=/var/lib/pool-lab/debian13/inventory]
+  playbooks:
+    create: ../../lab/create.yml
+    converge: ../../site.yml
+    destroy: ../../lab/destroy.yml
+verifier:
+  name: testinfra
+  # Each test starts from the pool that the one before it left.
+  options: {exitfirst: true, timeout: 900, durations: 0, verbose: true}
+scenario:
+  test_sequence: [destroy, create, converge, verify, destroy]

@@ -1,0 +1,50 @@
+"""Installs a bundle of wheels as a release of its own, beside the one in use, and deletes any others."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import tarfile
+from pathlib import Path
+
+from ansible.module_utils.basic import AnsibleModule
+
+
+def unpack(bundle: Path, directory: Path) -> list[str]:
+    wheels = []
+    with tarfile.open(bundle) as archive:
+        for member in archive:
+            wheel = directory / Path(member.name).name
+            wheel.write_bytes(archive.extractfile(member).read())
+            wheels.append(str(wheel))
+    return wheels
+
+
+def main() -> None:
+    module = AnsibleModule(
+        {name: {"type": "path", "required": True} for name in ("bundle", "path", "python", "in_use")}
+    )
+    bundle, release, in_use = (Path(module.params[name]) for name in ("bundle", "path", "in_use"))
+    os.umask(0o022)
+    for other in release.parent.iterdir():
+        if other.is_dir() and (other == release or other.resolve() != in_use.resolve()):
+            shutil.rmtree(other)
+    wheels = unpack(bundle, Path(module.tmpdir))
+    bundle.unlink()
+    module.run_command([module.params["python"], "-I", "-m", "venv", str(release)], check_rc=True)
+    pip = [
+        str(release / "bin/python"),
+        "-I",
+        "-m",
+        "pip",
+        "--isolated",
+        "--no-cache-dir",
+        "--disable-pip-version-check",
+    ]
+    module.run_command([*pip, "install", "--no-index", *wheels], check_rc=True)
+    (release / "complete").touch()
+    module.exit_json(changed=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,153 @@
+"""Everything that the installer needs to know of a host, in one task that changes nothing."""
+
+from __future__ import annotations
+
+import grp
+import json
+import os
+import platform
+import pwd
+import re
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+from ansible.module_utils.pool_host import BEGIN, read_text, ssh_host_keys
+
+SEARCH_PATH = "/usr/local/sbin:/usr/sbin:/usr/bin:/sbin:/bin"
+ASK_PYTHON = "import importlib.util as u, sys; print(sys.version_info[1], bool(u.find_spec('ensurepip')))"
+FOUND_FIRST = ["/etc/condor/condor_config", "/usr/local/etc/condor_config", "~condor/condor_config"]
+
+
+def output(program: str, *arguments: str) -> str:
+    """What the program prints, or "" if it is not installed."""
+    path = shutil.which(program, path=SEARCH_PATH)
+    return subprocess.run([path, *arguments], capture_output=True, text=True).stdout if path else ""
+
+
+def system() -> dict[str, Any]:
+    release = dict(re.findall(r'^(\w+)="?([^"\n]*)', read_text("/etc/os-release"), re.MULTILINE))
+    return {
+        "system_ids": [release.get("ID", platform.system()), *release.get("ID_LIKE", "").split()],
+        "system_version": release.get("VERSION_ID", ""),
+        "architecture": platform.machine() if sys.maxsize > 2**32 else f"32-bit {platform.machine()}",
+        "glibc": platform.libc_ver()[1],
+        "cpus": os.cpu_count(),
+        "has_systemd": os.path.isdir("/run/systemd/system"),
+        "has_mailer": os.path.exists("/usr/bin/mail"),
+        "has_cloud_init": os.path.isdir("/etc/cloud/cloud.cfg.d"),
+        "hostname": socket.gethostname(),
+        "machine_id": read_text("/etc/machine-id").strip(),
+        "boot_id": read_text("/proc/sys/kernel/random/boot_id").strip(),
+        "ssh_keys": ssh_host_keys(),
+        "uids": {user.pw_name: user.pw_uid for user in pwd.getpwall()},
+        "gids": {group.gr_name: group.gr_gid for group in grp.getgrall()},
+        "time": time.time(),
+    }
+
+
+def python() -> dict[str, Any] | None:
+    for name in ["python3", *sorted(path.name for path in Path("/usr/bin").glob("python3.[1-9][0-9]"))]:
+        minor, has_venv = output(name, "-I", "-c", ASK_PYTHON).split() or ("0", "False")
+        if int(minor) >= 11:
+            return {"version": f"3.{minor}", "has_venv": has_venv == "True"}
+    return None
+
+
+def network() -> dict[str, Any]:
+    links = json.loads(output("ip", "-json", "-4", "address", "show", "scope", "global") or "[]")
+    addresses = [address for link in links for address in link.get("addr_info", []) if "local" in address]
+    routes = json.loads(output("ip", "-json", "-4", "route", "show", "default") or "[]")
+    routed = [link for link in links if routes and link.get("ifname") == routes[0].get("dev")]
+    return {
+        "addresses": [address["local"] for address in addresses],
+        "routed_address": next((address.get("local") for link in routed for address in link["addr_info"]), None),
+        # firewalld and ufw keep their rules in nftables too, unless they are set to the old iptables.
+        "has_firewall": "hook input" in output("nft", "list", "chains")
+        or output("systemctl", "is-active", "firewalld").strip() == "active"
+        or "ENABLED=yes" in read_text("/etc/ufw/ufw.conf"),
+    }
+
+
+def setting(path: Path, knob: str) -> str:
+    return next(iter(re.findall(rf"^{knob} = (\S+)", read_text(path), re.MULTILINE)), "")
+
+
+def installation(pool_dir: Path, personal: bool) -> dict[str, Any]:
+    is_ours = (pool_dir / "MANAGED").exists()
+    system_config = Path("/etc/condor/condor_config")
+    foreign = ""
+    if not is_ours and pool_dir.exists() and set(os.listdir(pool_dir)) - {"lost+found"}:
+        foreign = str(pool_dir)
+    elif (
+        not personal
+        and system_config.exists()
+        and system_config.resolve() != (pool_dir / "etc/condor_config").resolve()
+    ):
+        foreign = str(system_config)
+    local_dir = pool_dir / "hosts/config-local"
+    return {
+        "is_ours": is_ours,
+        "foreign_path": foreign,
+        "free_mib": shutil.disk_usage(next(path for path in [pool_dir, *pool_dir.parents] if path.exists())).free >> 20,
+        "installed_as": setting(local_dir / "condor_config.local", "NETWORK_HOSTNAME") if is_ours else "",
+        "release": (pool_dir / "current").resolve().name if (pool_dir / "current").is_symlink() else "",
+        "releases": [path.parent.name for path in pool_dir.glob("releases/*/complete")],
+        "running": is_ours and is_running(local_dir, personal),
+        "shares_files": setting(pool_dir / "etc/condor_config", "FILESYSTEM_DOMAIN") not in ("", "$(FULL_HOSTNAME)"),
+        "has_root_trust": not personal
+        and ((pool_dir / "etc/keys/root_trust").exists() or BEGIN in read_text("/root/.ssh/authorized_keys")),
+        "has_unit": os.path.exists("/etc/systemd/system/condor.service"),
+        "has_other_config": any(os.path.exists(os.path.expanduser(path)) for path in FOUND_FIRST),
+        "has_authority": (pool_dir / "etc/keys/ca.key").exists(),
+        "record": json.loads(read_text(pool_dir / "etc/members.json") or "[]"),
+    }
+
+
+def is_running(local_dir: Path, personal: bool) -> bool:
+    if not personal:
+        return output("systemctl", "is-active", "condor").strip() == "active"
+    pid = read_text(local_dir / "log/InstanceLock").strip()
+    return pid.isdigit() and read_text(f"/proc/{pid}/comm").startswith("condor_master")
+
+
+def bind_error(address: str, port: int) -> str:
+    with socket.socket() as listener:
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        try:
+            listener.bind((address, port))
+        except OSError as error:
+            return error.strerror.lower()
+    return ""
+
+
+def port(pool_dir: Path, number: int, address: str, running: bool) -> dict[str, Any]:
+    is_our_own = running and setting(pool_dir / "etc/condor_config", "COLLECTOR_HOST").endswith(f":{number}")
+    return {
+        "port_error": "" if is_our_own else bind_error(address, number),
+        "free_port": next(other for other in range(9619, 65536) if not bind_error(address, other)),
+    }
+
+
+def main() -> None:
+    module = AnsibleModule(
+        {
+            "pool_dir": {"type": "path", "required": True},
+            "personal": {"type": "bool", "required": True},
+            "port": {"type": "int", "required": True},
+        },
+        supports_check_mode=True,
+    )
+    pool_dir, personal = Path(module.params["pool_dir"]), module.params["personal"]
+    survey = {**system(), **installation(pool_dir, personal), **network(), "python": python()}
+    survey.update(port(pool_dir, module.params["port"], "127.0.0.1" if personal else "", survey["running"]))
+    module.exit_json(changed=False, survey=survey)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,58 @@
+"""The `poolctl` command line."""
+
+import argparse
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from pool_daemons import __version__
+from pool_daemons.config import personal_pool_dir
+from pool_daemons.errors import PoolError
+from pool_daemons.poolctl import personal, playbooks, steps
+
+Command = Callable[[argparse.Namespace], int]
+
+
+def parser() -> argparse.ArgumentParser:
+    main = argparse.ArgumentParser(prog="poolctl", description="Install, start, show and stop pools.")
+    main.add_argument("--version", action="version", version=f"pool-daemons {__version__}")
+    commands = main.add_subparsers(metavar="COMMAND", required=True)
+
+    def add(name: str, command: Command, summary: str) -> argparse.ArgumentParser:
+        subparser = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        subparser.set_defaults(command=command)
+        return subparser
+
+    up = add("up", personal.up, "start the personal pool, installing it first if need be")
+    up.add_argument("--port", type=int, help="install it on this port, or move it there")
+    status = add("status", personal.status, "show the personal pool's slots and jobs; exit with 3 if it is stopped")
+    down = add("down", personal.down, "stop the personal pool; its queue is kept")
+
+    init = add("init", playbooks.init, "write a starter inventory")
+    init.add_argument("directory", type=Path)
+    deploy = add("deploy", playbooks.deploy, "run a playbook on the inventory in this directory")
+    deploy.usage = "poolctl deploy [PLAYBOOK] [ansible-playbook's options]"
+    deploy.epilog = f"PLAYBOOK is one of {', '.join(playbooks.NAMES)}; the default is site."
+
+    step = add("step", steps.run, "run one step of a role on this host; the playbooks use this")
+    step.add_argument("name", choices=steps.NAMES)
+    step.add_argument("--check", action="store_true", help="only say whether anything would change")
+
+    for subparser in up, status, down, step:
+        subparser.add_argument("--dir", default=personal_pool_dir(), help="the pool's directory (default: %(default)s)")
+    return main
+
+
+def main() -> int:
+    command_line = parser()
+    options, passed_on = command_line.parse_known_args()
+    if passed_on and options.command is not playbooks.deploy:
+        command_line.error(f"unrecognized arguments: {' '.join(passed_on)}")
+    options.passed_on = passed_on
+    try:
+        return int(options.command(options))
+    except PoolError as error:
+        print(f"ERROR: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130

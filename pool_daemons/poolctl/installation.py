@@ -1,0 +1,102 @@
+"""The pool's directory on this host, and the daemons that run from it."""
+
+import fcntl
+import os
+import pwd
+import subprocess
+import time
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+
+import psutil
+
+from pool_daemons import config
+from pool_daemons.classad import Ad, parse_ads
+from pool_daemons.errors import PoolError
+
+POLL_SECONDS = 0.1
+COMMAND_SECONDS = 120
+STOP_SECONDS = 120
+
+
+def wait_until(condition: Callable[[], object], seconds: float, pause: float = POLL_SECONDS) -> bool:
+    deadline = time.monotonic() + seconds
+    while not condition():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(pause)
+    return True
+
+
+class Installation:
+    def __init__(self, directory: str) -> None:
+        self.directory = Path(directory).expanduser().absolute()
+        self.config_file = self.directory / "etc/condor_config"
+        self.key_dir = self.directory / "etc/keys"
+        self.local_dir = self.directory / "hosts/config-local"
+        # A shell's overrides would make the daemons differ from what the files say.
+        inherited = {name: value for name, value in os.environ.items() if not name.upper().startswith("_CONDOR_")}
+        self.environment = inherited | {"CONDOR_CONFIG": str(self.config_file)}
+
+    @cached_property
+    def config(self) -> config.Config:
+        return config.load("MASTER", self.environment)
+
+    def run(self, command: str, *arguments: str, account: str = "", directory: Path | None = None) -> str:
+        """What one of the pool's commands prints. Raises PoolError, with the command's own words, if it fails."""
+        user = pwd.getpwnam(account) if account else None
+        try:
+            result = subprocess.run(
+                [self.directory / "current/bin" / command, *arguments],
+                env=self.environment,
+                cwd=directory or "/",
+                user=user.pw_uid if user else None,
+                group=user.pw_gid if user else None,
+                extra_groups=[] if user else None,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                text=True,
+                timeout=COMMAND_SECONDS,
+            )
+        except (OSError, subprocess.TimeoutExpired) as error:
+            raise PoolError(f"{command} could not be run: {error}", "Run site.yml to repair this host.") from None
+        if result.returncode:
+            raise PoolError(f"{command} failed: {(result.stderr or result.stdout).strip().removeprefix('ERROR: ')}")
+        return result.stdout
+
+    def slots(self) -> dict[str, list[Ad]]:
+        """What the collector lists, by machine."""
+        by_machine: dict[str, list[Ad]] = {}
+        for slot in parse_ads(self.run("condor_status", "-long")):
+            by_machine.setdefault(str(slot.evaluate("Machine")), []).append(slot)
+        return by_machine
+
+    def master(self) -> psutil.Process | None:
+        try:
+            with open(Path(self.config.text("LOCK"), "InstanceLock")) as lock:
+                try:
+                    fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+                except BlockingIOError:
+                    return psutil.Process(int(lock.read()))
+        except (FileNotFoundError, ValueError, psutil.NoSuchProcess):
+            pass  # never started, or just now starting or ending
+        return None
+
+    def daemons(self) -> set[str]:
+        """The daemons that are running, such as "schedd"."""
+        master = self.master()
+        try:
+            names = [process.name() for process in [master, *master.children()]] if master else []
+        except psutil.NoSuchProcess:
+            return set()
+        return {name.removeprefix("condor_") for name in names if name.startswith("condor_")}
+
+    def start(self) -> None:
+        self.run("condor_master")
+
+    def stop(self) -> None:
+        if master := self.master():
+            master.terminate()
+            if not wait_until(lambda: not self.master(), STOP_SECONDS):
+                raise PoolError("jobs are still being vacated", f"Wait, or end them at once: kill -QUIT {master.pid}")

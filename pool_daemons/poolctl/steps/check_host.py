@@ -1,0 +1,50 @@
+"""Verify, from one host, that its daemons run and that it reaches the hosts it has to."""
+
+import socket
+from concurrent.futures import ThreadPoolExecutor
+
+from pool_daemons.errors import PoolError
+from pool_daemons.poolctl.installation import Installation, wait_until
+from pool_daemons.poolctl.steps import Result
+
+CONNECT_SECONDS = 5
+SHOWN = ["master", "collector", "negotiator", "schedd", "startd"]
+
+
+def step(pool: Installation, check: bool, peers: list[str], port: int, seconds: int) -> Result:
+    expected = {"master", *(name.lower() for name in pool.config.items("DAEMON_LIST"))} & set(SHOWN) | {"procd"}
+    log_dir = pool.config.text("LOG")
+    problems = []
+    if not pool.master():
+        problems.append(PoolError("condor_master is not running", f"Read {log_dir}/MasterLog, then run site.yml."))
+    elif not wait_until(lambda: expected <= pool.daemons(), seconds):
+        missing = ", ".join(f"condor_{name}" for name in sorted(expected - pool.daemons()))
+        problems.append(PoolError(f"{missing} is not running", f"The logs in {log_dir} say why."))
+    elif "schedd" in expected:
+        try:
+            pool.run("condor_q", "-totals")
+        except PoolError as error:
+            problems.append(error)
+    with ThreadPoolExecutor(max_workers=64) as threads:
+        closed = [error for error in threads.map(lambda peer: knock(peer, port), peers) if error]
+    running = pool.daemons()
+    return {
+        "changed": False,
+        "daemons": [name for name in SHOWN if name in running],
+        "port": f"{port} on {len(peers) - len(closed)}/{len(peers)}",
+        "problems": problems + closed,
+    }
+
+
+def knock(peer: str, port: int) -> PoolError | None:
+    try:
+        socket.create_connection((peer, port), CONNECT_SECONDS).close()
+    except ConnectionRefusedError:
+        fix = f"Run `systemctl status condor` on {peer}; if it is up, open {port}/tcp in its firewall."
+        return PoolError(f"{peer} refuses port {port}", fix)
+    except socket.gaierror:
+        return PoolError(f"it does not know the name {peer}", "Run site.yml on every host.")
+    except OSError as error:
+        fix = f"Check that {peer} is up, and open {port}/tcp in every firewall between the two."
+        return PoolError(f"it cannot reach port {port} on {peer}: {error.strerror or error}", fix)
+    return None

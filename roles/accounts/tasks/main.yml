@@ -1,0 +1,4 @@
+---
+- name: Make the accounts
+  pool_accounts:
+    accounts: "{{ __pool_host.accounts }}"

@@ -1,0 +1,3 @@
+---
+pool_drain_seconds: 3600
+pool_force: false

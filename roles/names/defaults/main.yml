@@ -1,0 +1,3 @@
+---
+pool_hostname: ""
+pool_aliases: []

@@ -1,0 +1,2 @@
+---
+pool_min_free_mib: 300

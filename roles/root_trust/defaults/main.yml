@@ -1,0 +1,2 @@
+---
+pool_root_trust: false

@@ -1,0 +1,3 @@
+---
+pool_source: ""
+pool_upgrade_batch: 25%

@@ -1,0 +1,33 @@
+---
+- name: Install packages with apt
+  ansible.builtin.apt:
+    name: "{{ __pool_host.packages }}"
+    update_cache: true
+  when: __pool_host.packages | length > 0 and __pool_host.packager == 'apt'
+
+- name: Install packages with dnf
+  ansible.builtin.dnf:
+    name: "{{ __pool_host.packages }}"
+  when: __pool_host.packages | length > 0 and __pool_host.packager == 'dnf'
+
+- name: Install the release beside the one in use
+  when: __pool_host.needs_release and not ansible_check_mode
+  block:
+    - name: Make room for the release
+      pool_files:
+        entries:
+          - {path: "{{ __pool_dir }}/MANAGED", content: "{{ __pool_managed }}\n", mode: "0644"}
+          - {path: "{{ __pool_dir }}/releases", state: directory, mode: "0755"}
+
+    - name: Send the wheels
+      ansible.builtin.copy:
+        src: "{{ __pool_wheels.bundles[inventory_hostname] }}"
+        dest: "{{ __pool_dir }}/releases/wheels.tar"
+        mode: "0644"
+
+    - name: Install the wheels
+      pool_release:
+        bundle: "{{ __pool_dir }}/releases/wheels.tar"
+        path: "{{ __pool_dir }}/releases/{{ __pool_release }}"
+        python: /usr/bin/python{{ __pool_host.target.python }}
+        in_use: "{{ __pool_dir }}/current"

@@ -1,0 +1,25 @@
+---
+- name: Leave alone a host that this installer never changed
+  ansible.builtin.meta: end_role
+  when: not __pool_survey.is_ours
+
+- name: Stop the daemons
+  ansible.builtin.include_role:
+    name: service
+    tasks_from: stop
+
+- name: Undo the system roles
+  ansible.builtin.include_role:
+    name: "{{ item }}"
+    tasks_from: remove
+  loop: "{{ ['shared_directory', 'firewall', 'root_trust', 'names'] + (['accounts'] if pool_purge | bool else []) }}"
+  when: not __pool_is_personal
+
+- name: Delete the files
+  pool_files:
+    entries: "{{ lookup('ansible.builtin.template', 'files.yml.j2') | from_yaml }}"
+
+- name: Tell systemd that the unit is gone
+  ansible.builtin.systemd_service:
+    daemon_reload: true
+  when: not __pool_is_personal and __pool_survey.has_unit

@@ -1,0 +1,2 @@
+---
+pool_verify_seconds: 60

@@ -1,0 +1,38 @@
+---
+- name: Verify
+  when: not ansible_check_mode
+  block:
+    - name: Check the daemons and the port
+      pool_step:
+        pool_dir: "{{ __pool_dir }}"
+        step: check_host
+        arguments:
+          peers: "{{ __pool_peers | map(attribute='address' if __pool_is_personal else 'fqdn') | unique }}"
+          port: "{{ pool_port | int }}"
+          seconds: "{{ pool_verify_seconds | int }}"
+      register: __pool_checked
+
+    - name: Check the slots and run a job on every worker
+      pool_step:
+        pool_dir: "{{ __pool_dir }}"
+        step: check_workers
+        arguments:
+          workers: "{{ __pool_workers | map(attribute='fqdn') }}"
+          account: "{{ '' if __pool_is_personal else 'condor-verify' }}"
+          # The job's directory is not a shared one, whatever FILESYSTEM_DOMAIN says.
+          transfer: "{{ 'IF_NEEDED' if __pool_is_personal else 'YES' }}"
+          seconds: "{{ pool_verify_seconds | int }}"
+      delegate_to: "{{ __pool_submitter }}"
+      run_once: true
+      register: __pool_jobs
+
+    - name: Report
+      pool_report:
+        hosts: "{{ __pool_reported }}"
+        jobs: "{{ __pool_jobs.workers }}"
+        unreachable: "{{ __pool_plan.unreachable }}"
+      run_once: true
+
+    - name: Show the personal pool
+      ansible.builtin.include_tasks: welcome.yml
+      when: __pool_is_personal

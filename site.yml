@@ -1,0 +1,3 @@
+---
+- name: Install the pool and verify it
+  ansible.builtin.import_playbook: playbooks/site.yml
