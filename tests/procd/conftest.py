@@ -47,11 +47,16 @@ def until(probe):
 
 
 class Client:
-    def __init__(self, procd):
+    def __init__(self, procd, uid):
         self.procd = procd
         self.socket = socket.socket(socket.AF_UNIX)
         self.socket.settimeout(30)
-        self.socket.connect(str(procd.root / "socket"))
+        own_uid = os.geteuid()
+        os.seteuid(uid)
+        try:
+            self.socket.connect(str(procd.root / "socket"))
+        finally:
+            os.seteuid(own_uid)
         self.reader = self.socket.makefile("rb")
         self.set_aside = []
         self.count = 0
@@ -136,8 +141,8 @@ class Procd:
             )
         os.close(reader)
 
-    def connect(self):
-        self.clients.append(Client(self))
+    def connect(self, uid=None):
+        self.clients.append(Client(self, self.settings["condor_uid"] if uid is None else uid))
         return self.clients[-1]
 
     def supervise(self, daemon="startd"):
