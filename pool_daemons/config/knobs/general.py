@@ -83,7 +83,12 @@ KNOBS = [
     Knob("MAIL", "/usr/bin/mail", "path", "The program that sends mail."),
     Knob("EMAIL_DOMAIN", "", "text", "The domain of users' mail addresses, in place of UID_DOMAIN."),
     *[Knob(f"{name}_LOG", f"$(LOG)/{file}", "path", "The daemon's log.") for name, file in LOGS.items()],
-    *[Knob(f"MAX_{name}_LOG", "$(MAX_DEFAULT_LOG)", "size", "The size at which the log is rotated.") for name in LOGS],
+    *[
+        Knob(f"MAX_{name}_LOG", "$(MAX_DEFAULT_LOG)", "size", "The size at which the log is rotated.")
+        for name in LOGS
+        if name != "PROCD"
+    ],
+    Knob("MAX_PROCD_LOG", "1000000", "size", "The size at which the log is rotated."),
     *[Knob(f"MAX_NUM_{name}_LOG", "1", "integer", "How many rotated logs to keep.") for name in LOGS],
     Knob("MAX_DEFAULT_LOG", "10 Mb", "size", "The size at which logs are rotated; 0 means never."),
     Knob("ALL_DEBUG", "", "list", "D_FULLDEBUG makes every daemon log more."),
