@@ -1,0 +1,1 @@
+"""The negotiator: decides which submitter gets which slot, and keeps the fair-share accounts."""

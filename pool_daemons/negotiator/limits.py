@@ -1,0 +1,24 @@
+"""Concurrency limits as jobs state them: `licence, database:3`."""
+
+import math
+from functools import lru_cache
+
+Limits = tuple[tuple[str, float], ...]
+
+
+@lru_cache(maxsize=1024)
+def parse_limits(text: str) -> Limits:
+    amounts: dict[str, float] = {}
+    for item in text.lower().replace(",", " ").split():
+        name, _, count = item.partition(":")
+        amounts[name] = amounts.get(name, 0) + units(count)
+    return tuple(amounts.items())
+
+
+def units(count: str) -> float:
+    """Anything but a positive number counts as one, so that no job can slip under a limit or raise it."""
+    try:
+        amount = float(count)
+    except ValueError:
+        return 1
+    return amount if 0 < amount < math.inf else 1

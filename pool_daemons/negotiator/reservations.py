@@ -1,0 +1,95 @@
+"""Room on a partitionable slot that is kept from other jobs while it is gathered for a large one.
+
+Idle cores are the price, so a reservation runs out. A group's first ones are brief. After that it reserves only room
+held by jobs that have started since, which shows both that it is being overtaken and that jobs there do end; and it
+holds on for as long as it has already waited, which in the end outlasts them.
+"""
+
+from dataclasses import dataclass
+
+from pool_daemons.negotiator.covers import Cover
+from pool_daemons.negotiator.demand import Group
+from pool_daemons.negotiator.matches import Matches, charge_for
+from pool_daemons.negotiator.resources import times_within
+from pool_daemons.negotiator.shares import Charge, Ledger
+from pool_daemons.negotiator.slots import Slot, Slots
+from pool_daemons.negotiator.verdicts import judge
+
+BRIEF_SECONDS = 10.0
+
+
+@dataclass(slots=True, eq=False)
+class Reservation:
+    group: Group
+    cover: Cover
+    expires: float
+
+
+class Reservations:
+    def __init__(self, ledger: Ledger, slots: Slots, matches: Matches) -> None:
+        self._ledger = ledger
+        self._slots = slots
+        self._matches = matches
+        self._on: dict[Slot, Reservation] = {}
+        self._of: dict[Group, list[Reservation]] = {}
+
+    def __len__(self) -> int:
+        return len(self._on)
+
+    def room_for_more(self, group: Group) -> bool:
+        return len(self._of.get(group, ())) < group.wanted
+
+    def make(self, group: Group, cover: Cover, now: float) -> bool:
+        """Refused if quotas and limits would not let the job start, along with those that have reservations."""
+        charge = charge_for(group, cover.verdict)
+        jobs = len(self._of.get(group, ())) + 1
+        limits = tuple((name, jobs * amount) for name, amount in charge.limits)
+        if not self._ledger.allows(Charge(charge.submitter, jobs * charge.weight, limits)):
+            return False
+        waited = 0 if group.gave_up_at is None or group.waiting_since is None else now - group.waiting_since
+        self._on[cover.slot] = reservation = Reservation(group, cover, now + max(BRIEF_SECONDS, waited))
+        self._of.setdefault(group, []).append(reservation)
+        self._slots.reserve(cover.slot, cover.verdict.needs)
+        self._ledger.expect(group.submitter, cover.verdict.weight)
+        for claim in cover.claims:
+            self._slots.pledge(claim, True)
+        return True
+
+    def _end(self, reservation: Reservation) -> None:
+        group, cover = reservation.group, reservation.cover
+        del self._on[cover.slot]
+        self._of[group].remove(reservation)
+        if not self._of[group]:
+            del self._of[group]
+        self._slots.reserve(cover.slot, {})
+        self._ledger.expect(group.submitter, -cover.verdict.weight)
+        for claim in cover.claims:
+            self._slots.pledge(claim, claim.evicted)
+
+    def trim(self, group: Group) -> None:
+        """Give up those that the group has no jobs left for."""
+        while len(self._of.get(group, ())) > group.wanted:
+            self._end(self._of[group][-1])
+
+    def expire(self, now: float) -> None:
+        for slot, reservation in list(self._on.items()):
+            if now >= reservation.expires or self._slots.by_name.get(slot.name) is not slot:
+                reservation.group.gave_up_at = now
+                self._end(reservation)
+
+    def collect(self, changed: list[Slot], now: float) -> None:
+        """Match wherever the room is now there."""
+        for slot in changed:
+            if reservation := self._on.get(slot):
+                self.trim(reservation.group)
+                room = self._slots.unpromised(slot)
+                if slot in self._on and times_within(reservation.cover.verdict.needs, room):
+                    self._end(reservation)
+                    self._match(reservation.group, slot, now)
+
+    def _match(self, group: Group, slot: Slot, now: float) -> None:
+        verdict = judge(group.shape.ad, self._slots.view(slot, self._slots.free(slot)), now)
+        if verdict and slot.open and self._ledger.allows(charge_for(group, verdict)):
+            self._matches.send(group, slot, verdict, now)
+        else:
+            group.gave_up_at = now
