@@ -2,8 +2,8 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 from pool_daemons.procd import procfs
 from pool_daemons.procd.confinement import Memory
@@ -24,12 +24,19 @@ class Cgroup(ABC):
 
     door: str
     charge_file: str
+    limit_file: str
+    no_limit: str
+    events_file: str
 
-    def __init__(self, directories: dict[str, str], on_release: Callable[["Cgroup"], None]) -> None:
+    def __init__(
+        self, directories: dict[str, str], procd_homes: set[str], on_release: Callable[["Cgroup"], None]
+    ) -> None:
         self.directories = directories  # by controller
         self.on_release = on_release
         self.doors = sorted({f"{directory}/{self.door}" for directory in directories.values()})
+        self.exits = [f"{directory}/{self.door}" for directory in procd_homes]
         self.limits = (0, 0.0)
+        self.overran = False
         self.earlier_cpu = self.latest_cpu = (0.0, 0.0)
 
     def create(self, memory_bytes: int, cpus: float) -> None:
@@ -37,7 +44,8 @@ class Cgroup(ABC):
         for directory in set(self.directories.values()):
             os.mkdir(directory)
         if memory_bytes > 0:
-            self.limit_memory(memory_bytes)
+            write(self.path(self.limit_file), memory_bytes)
+            self.harden_limit()
         if cpus > 0:
             self.weigh(cpus)
 
@@ -51,6 +59,26 @@ class Cgroup(ABC):
 
     def read(self, name: str) -> bytes:
         return procfs.read(self.path(name))
+
+    @contextmanager
+    def visit(self) -> Iterator[None]:
+        """The memory limit is lifted meanwhile, or the job could bring the OOM killer down on procd."""
+        write(self.path(self.limit_file), self.no_limit)
+        try:
+            for door in self.doors:
+                write(door, 0)
+            yield
+        finally:
+            for door in self.exits:
+                write(door, 0)
+            try:
+                write(self.path(self.limit_file), self.limits[0] if self.limits[0] > 0 else self.no_limit)
+            except OSError:  # v1 refuses a limit that has been passed already
+                self.overran = True
+                self.kill()
+
+    def ran_out_of_memory(self) -> bool:
+        return self.overran or procfs.counter(self.read(self.events_file), b"oom_kill ") > 0
 
     def admit(self, first_pid: int) -> None:
         self.earlier_cpu = self.latest_cpu
@@ -76,7 +104,7 @@ class Cgroup(ABC):
         self.on_release(self)
 
     @abstractmethod
-    def limit_memory(self, memory_bytes: int) -> None: ...
+    def harden_limit(self) -> None: ...
 
     @abstractmethod
     def weigh(self, cpus: float) -> None: ...
@@ -87,16 +115,15 @@ class Cgroup(ABC):
     @abstractmethod
     def memory(self, members: list[int]) -> Memory: ...
 
-    @abstractmethod
-    def ran_out_of_memory(self) -> bool: ...
-
 
 class CgroupV1(Cgroup):
     door = "tasks"  # a thread that moves itself skips a host-wide lock
     charge_file = "memory.usage_in_bytes"
+    limit_file = "memory.limit_in_bytes"
+    no_limit = "-1"
+    events_file = "memory.oom_control"
 
-    def limit_memory(self, memory_bytes: int) -> None:
-        write(self.path("memory.limit_in_bytes"), memory_bytes)
+    def harden_limit(self) -> None:
         write(self.path("memory.swappiness"), 0)
 
     def weigh(self, cpus: float) -> None:
@@ -110,16 +137,15 @@ class CgroupV1(Cgroup):
     def memory(self, members: list[int]) -> Memory:
         return memory_from(self.read("memory.stat"), b"total_rss ", b"total_shmem ", b"total_mapped_file ")
 
-    def ran_out_of_memory(self) -> bool:
-        return procfs.counter(self.read("memory.oom_control"), b"oom_kill ") > 0
-
 
 class CgroupV2(Cgroup):
     door = "cgroup.procs"
     charge_file = "memory.current"
+    limit_file = "memory.max"
+    no_limit = "max"
+    events_file = "memory.events"
 
-    def limit_memory(self, memory_bytes: int) -> None:
-        write(self.path("memory.max"), memory_bytes)
+    def harden_limit(self) -> None:
         write(self.path("memory.oom.group"), 1)
         with suppress(FileNotFoundError):  # a kernel that does not account for swap
             write(self.path("memory.swap.max"), 0)
@@ -141,9 +167,6 @@ class CgroupV2(Cgroup):
 
     def memory(self, members: list[int]) -> Memory:
         return memory_from(self.read("memory.stat"), b"anon ", b"shmem ", b"file_mapped ")
-
-    def ran_out_of_memory(self) -> bool:
-        return procfs.counter(self.read("memory.events"), b"oom_kill ") > 0
 
 
 def memory_from(stat: bytes, anonymous: bytes, shared: bytes, mapped: bytes) -> Memory:

@@ -1,5 +1,6 @@
 """What procd needs from a way of holding a job's processes together."""
 
+from contextlib import AbstractContextManager
 from typing import Literal, Protocol
 
 from msgspec import Struct
@@ -14,6 +15,9 @@ class Enclosure(Protocol):
     """The processes of one job."""
 
     doors: list[str]  # files to which the first process writes 0 to get in
+
+    def visit(self) -> AbstractContextManager[None]:
+        """Puts procd itself inside for a moment, so that a child is born there."""
 
     def admit(self, first_pid: int) -> None: ...
 
@@ -37,6 +41,9 @@ class Confinement(Protocol):
 
     def enclose(self, memory_bytes: int, cpus: float) -> Enclosure:
         """For the next child that procd starts."""
+
+    def adopt_orphans(self) -> None:
+        """Brings every enclosure's members up to date."""
 
     def reap(self, pid: int) -> tuple[int, int]:
         """Waits for a child that has ended. Gives its wait status and its peak resident bytes."""

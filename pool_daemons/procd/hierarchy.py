@@ -96,6 +96,8 @@ class Hierarchy:
                 vacate(parents["memory"])
                 pass_controllers_down(parents["memory"])
                 pass_controllers_down(self.branches["memory"])
+            own = own_cgroups()
+            self.homes = {own[UNIFIED if self.kind is CgroupV2 else controller] for controller in parents}
             self.enclose(2**30, 1.0).remove()
         except OSError:
             self.close()
@@ -106,7 +108,9 @@ class Hierarchy:
             if cgroup.limits == (memory_bytes, cpus):
                 return self.idle.pop(index)
         name = f"job{next(self.numbers)}"
-        cgroup = self.kind({key: f"{branch}/{name}" for key, branch in self.branches.items()}, self.take_back)
+        cgroup = self.kind(
+            {key: f"{branch}/{name}" for key, branch in self.branches.items()}, self.homes, self.take_back
+        )
         try:
             cgroup.create(memory_bytes, cpus)
         except OSError:
@@ -121,6 +125,9 @@ class Hierarchy:
         self.idle.append(cgroup)
         if len(self.idle) > MAX_IDLE_CGROUPS:
             self.idle.pop(0).remove()
+
+    def adopt_orphans(self) -> None:
+        """They never leave their cgroup."""
 
     def reap(self, pid: int) -> tuple[int, int]:
         _, status, usage = os.wait4(pid, 0)

@@ -5,7 +5,7 @@ import resource
 import signal
 
 from pool_daemons.procd import procfs
-from pool_daemons.procd.confinement import Enclosure
+from pool_daemons.procd.confinement import Confinement
 from pool_daemons.procd.launch import ForkedLaunch
 from pool_daemons.procd.loop import Connection
 from pool_daemons.wire.processes import Exited, Spawn, Spawned, SpawnFailed, Usage
@@ -15,11 +15,12 @@ FORK_GROWTH_BYTES = 2 * 1024 * 1024
 
 
 class Job:
-    def __init__(self, request: Spawn, connection: Connection, enclosure: Enclosure) -> None:
+    def __init__(self, request: Spawn, connection: Connection, confinement: Confinement) -> None:
         self.id = request.id
         self.memory_limit = request.memory_bytes
         self.connection = connection
-        self.enclosure = enclosure
+        self.confinement = confinement
+        self.enclosure = confinement.enclose(request.memory_bytes, request.cpus)
         self.pid = 0
         self.launch: ForkedLaunch | None = None
         self.early_signals: list[int] = []
@@ -52,6 +53,7 @@ class Job:
     def signal_all(self, number: int) -> None:
         reached: set[int] = set()
         for _ in range(MAX_STOP_ROUNDS):  # members may fork while the list is being read
+            self.confinement.adopt_orphans()
             missed = [pid for pid in self.enclosure.members() if pid not in reached]
             if not missed:
                 return

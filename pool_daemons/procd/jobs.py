@@ -10,7 +10,7 @@ from pool_daemons.procd.job import Job
 from pool_daemons.procd.launch import ForkedLaunch, LaunchError, may_block, spawn_directly
 from pool_daemons.procd.loop import Connection, Loop
 from pool_daemons.procd.mounts import RemoteMounts
-from pool_daemons.wire.processes import Spawn
+from pool_daemons.wire.processes import Measured, Spawn
 
 
 class Jobs:
@@ -39,7 +39,7 @@ class Jobs:
             raise LaunchError("fork", errno.EEXIST, f"a job numbered {request.id} is already running")
         try:
             account = self.accounts.find(request.account)
-            job = Job(request, connection, self.confinement.enclose(request.memory_bytes, request.cpus))
+            job = Job(request, connection, self.confinement)
             try:
                 self.launch(job, request, account)
             except BaseException:
@@ -53,12 +53,17 @@ class Jobs:
         return job
 
     def launch(self, job: Job, request: Spawn, account: Account | None) -> None:
-        if account or job.enclosure.doors or request.nice > 0 or may_block(request, self.remote):
+        if account or request.nice > 0 or may_block(request, self.remote):
             job.launch = ForkedLaunch(self.loop, request, account, job.launched, job.enclosure.doors)
             job.pid = job.launch.pid
         else:
-            job.pid = spawn_directly(request)
+            with job.enclosure.visit():
+                job.pid = spawn_directly(request)
             job.launched(None)
+
+    def measure(self, connection: Connection) -> Measured:
+        self.confinement.adopt_orphans()
+        return Measured({job.id: job.measure() for job in self.of(connection).values()})
 
     def kill_all_of(self, connection: Connection) -> None:
         for job in self.of(connection).values():
@@ -71,6 +76,7 @@ class Jobs:
 
     def settle(self) -> None:
         """Reports the jobs of which nothing is left, and kills what remains of the other ending ones."""
+        self.confinement.adopt_orphans()
         ending, self.ending = self.ending, []
         for job in ending:
             if job.enclosure.kill():

@@ -23,7 +23,7 @@ from pool_daemons.procd.mounts import MOUNTINFO, RemoteMounts
 from pool_daemons.procd.settings import Settings
 from pool_daemons.procd.tree import Forest
 from pool_daemons.wire.message import Failure
-from pool_daemons.wire.processes import Measure, Measured, Signal, Spawn, StartHelper, Supervise, Supervising
+from pool_daemons.wire.processes import Measure, Signal, Spawn, StartHelper, Supervise, Supervising
 
 HELPER_OF = {"schedd": "shadow", "startd": "starter"}
 RECHECK_SECONDS = 0.02  # only a child's death raises SIGCHLD, not a grandchild's
@@ -148,7 +148,7 @@ class Server:
         if isinstance(order, Spawn):
             self.jobs.spawn(connection, order)
         elif isinstance(order, Measure):
-            connection.send(Measured({job.id: job.measure() for job in self.jobs.of(connection).values()}))
+            connection.send(self.jobs.measure(connection))
         elif isinstance(order, Signal) and (job := self.jobs.of(connection).get(order.id)):
             if 0 < order.number < signal.NSIG:
                 job.signal(order.number)

@@ -2,6 +2,7 @@
 
 import os
 import time
+from contextlib import AbstractContextManager, nullcontext
 from typing import Literal
 
 from pool_daemons.procd import procfs
@@ -18,25 +19,26 @@ class Tree:
         self.start_tick = int(time.clock_gettime(time.CLOCK_BOOTTIME) * procfs.TICKS_PER_SECOND)
         self.session = 0
         self.roots: set[int] = set()  # procd's children that belong to this job
-        self.doomed = False
+        self.ending = False
         self.reaped_user = self.reaped_system = 0.0
+
+    def visit(self) -> AbstractContextManager[None]:
+        return nullcontext()
 
     def admit(self, first_pid: int) -> None:
         self.session = first_pid
         self.forest.assign(first_pid, self)
 
     def members(self) -> list[int]:
-        self.forest.adopt_orphans()
         return procfs.with_descendants(self.roots)
 
     def kill(self) -> bool:
-        self.doomed = True
         members = self.members()
         procfs.send_signal(members)
         return bool(members)
 
     def cpu_seconds(self) -> tuple[float, float]:
-        stats = [stat for pid in procfs.with_descendants(self.roots) if (stat := procfs.stat(pid))]
+        stats = [stat for pid in self.members() if (stat := procfs.stat(pid))]
         return (
             self.reaped_user + sum(stat.user_seconds for stat in stats),
             self.reaped_system + sum(stat.system_seconds for stat in stats),
@@ -87,7 +89,7 @@ class Forest:
     def adopt_orphans(self) -> None:
         for pid in set(map(int, procfs.read(self.children_file).split())).difference(self.owners, self.helper_pids):
             suspects = self.suspects(pid)
-            if len(suspects) == 1 or (suspects and all(tree.doomed for tree in suspects)):
+            if len(suspects) == 1 or (suspects and all(tree.ending for tree in suspects)):
                 self.assign(pid, suspects[0])
             elif not suspects:
                 procfs.send_signal(procfs.with_descendants([pid]))
@@ -110,6 +112,7 @@ class Forest:
         _, status, usage = os.wait4(pid, 0)
         if tree:
             tree.roots.discard(pid)
+            tree.ending |= pid == tree.session
             tree.reaped_user += usage.ru_utime
             tree.reaped_system += usage.ru_stime
         return status, usage.ru_maxrss * 1024

@@ -60,6 +60,7 @@ class Client:
         self.reader = self.socket.makefile("rb")
         self.set_aside = []
         self.count = 0
+        self.defaults = {}
 
     def send(self, message, extra=b""):
         self.socket.sendall(frame(msgspec.msgpack.encode(message)) + extra)
@@ -87,7 +88,8 @@ class Client:
             "stdin": b"/dev/null",
             "stdout": work / "out",
             "stderr": work / "out",
-        } | changes
+        }
+        fields |= self.defaults | changes
         for name in ("program", "directory", "stdin", "stdout", "stderr"):
             fields[name] = os.fsencode(fields[name])
         self.send(wire.Spawn(**fields))
@@ -203,7 +205,7 @@ def start_procd():
 
 @pytest.fixture(params=["tree", "cgroup"])
 def procd(request, start_procd):
-    """A personal pool's: by process tree it launches with posix_spawn, and with cgroups by fork."""
+    """A personal pool's."""
     return start_procd(request.param)
 
 

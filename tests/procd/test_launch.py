@@ -2,7 +2,16 @@ import errno
 import os
 import signal
 
+import pytest
+
 from pool_daemons.wire.processes import Exited, Signal, Spawned
+
+
+@pytest.fixture(params=["posix_spawn", "fork"])
+def startd(request, procd):
+    client = procd.supervise()
+    client.defaults = {"nice": 1} if request.param == "fork" else {}
+    return client
 
 
 def test_a_job_starts_clean(procd, startd):

@@ -149,6 +149,13 @@ def test_the_memory_limit_kills_and_says_so(start_procd):
     assert (killed.status, killed.out_of_memory) == (-signal.SIGKILL, False)
 
 
+def test_a_limit_too_small_to_start_in_does_not_hurt_procd(start_procd):
+    startd = start_procd("cgroup").supervise()
+    for nice in (0, 1):
+        assert startd.run(*python("b'x' * (20 << 20)"), memory_bytes=4096, nice=nice).out_of_memory
+    assert startd.run("/bin/true").status == 0
+
+
 def test_a_cgroup_is_reused_unless_a_job_left_memory_in_it(start_procd, tmp_path):
     startd = start_procd("cgroup").supervise()
     litter = f"/dev/shm/{tmp_path.name}-{os.getpid()}"
