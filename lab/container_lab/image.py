@@ -14,7 +14,7 @@ PACKAGES = (
     "systemd,systemd-sysv,dbus,libpam-systemd,openssh-server,sudo,procps,less,"
     "python3,python3-venv,python3-apt,iproute2,iputils-ping,nftables"
 )
-NETWORK_TOOLS = "ifupdown,netplan.io,network-manager,firewalld,ufw,nfs-kernel-server"
+NETWORK_TOOLS = "ifupdown,isc-dhcp-client,netplan.io,network-manager,firewalld,ufw,nfs-kernel-server"
 # Installed but off, so that each node can turn on the one that it is to test.
 NETWORK_TOOL_UNITS = ("networking", "NetworkManager", "firewalld", "ufw", "nfs-server")
 PER_HOST_FILES = ("etc/ssh/ssh_host_*", "etc/resolv.conf", "etc/hostname", "var/lib/dbus/machine-id")

@@ -1,0 +1,3 @@
+---
+pool_firewall: true
+pool_port: 9618

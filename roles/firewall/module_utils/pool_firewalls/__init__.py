@@ -1,0 +1,1 @@
+"""Opening the pool's ports. Runs under the host's own Python, which may be as old as 3.8."""
