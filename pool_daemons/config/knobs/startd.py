@@ -7,6 +7,11 @@ THREAD_VARIABLES = (
     "OPENBLAS_NUM_THREADS PYTHON_CPU_COUNT ROOT_MAX_THREADS TF_LOOP_PARALLEL_ITERATIONS TF_NUM_THREADS"
 )
 
+PER_SLOT = (
+    "START RANK IS_OWNER WANT_SUSPEND SUSPEND CONTINUE PREEMPT WANT_VACATE KILL WANT_HOLD MAXJOBRETIREMENTTIME "
+    "MachineMaxVacateTime SLOT_WEIGHT STARTD_ATTRS"
+)
+
 KNOBS = [
     Knob("STARTD_NAME", "", "text", "The startd's name, in place of the host's."),
     Knob("NUM_CPUS", "$(DETECTED_CPUS_LIMIT)", "integer", "Processors to share among the slots."),
@@ -19,20 +24,22 @@ KNOBS = [
         "NUM_SLOTS",
         "",
         "integer",
-        "That many equal static slots. With this and the slot types unset, there is one partitionable slot.",
+        "That many equal slots, of type 0, if no slot type is in use; unset means one.",
     ),
     Knob("NUM_SLOTS_TYPE_<N>", "", "integer", "How many slots of type N."),
     Knob("SLOT_TYPE_<N>", "", "text", "The resources of such a slot, as in `cpus=2, memory=25%`."),
-    Knob("SLOT_TYPE_<N>_PARTITIONABLE", "", "boolean", "Whether such a slot is split up to fit jobs."),
+    Knob("SLOT_TYPE_<N>_PARTITIONABLE", "", "boolean", "Whether it is split to fit jobs; only type 0 is if unset."),
     *[
-        Knob(f"{slot}_{name}", "", "expression", "The same knob, for some slots only.")
+        Knob(f"{slot}_{name}", "", "list" if name == "STARTD_ATTRS" else "expression", "The same, for some slots only.")
         for slot in ("SLOT<N>", "SLOT_TYPE_<N>")
-        for name in ("START", "RANK", "STARTD_ATTRS")
+        for name in PER_SLOT.split()
     ],
     Knob("SLOT_WEIGHT", "Cpus", "expression", "What a slot costs in fair share."),
     Knob("MACHINE_RESOURCE_NAMES", "", "list", "If set, only these custom resources are offered."),
     Knob("MACHINE_RESOURCE_<NAME>", "", "text", "A custom resource: a count, or a list of identifiers."),
     Knob("MACHINE_RESOURCE_INVENTORY_<NAME>", "", "text", "A command that reports a custom resource."),
+    Knob("OFFLINE_MACHINE_RESOURCE_<NAME>", "", "list", "Identifiers of devices that are not to be offered."),
+    Knob("GPU_DISCOVERY_EXTRA", "", "text", "Options for finding GPUs: -uuid, -repeat N, -divide N, -packed."),
     Knob("STARTD_DETECT_GPUS", "-properties $(GPU_DISCOVERY_EXTRA)", "text", "If empty, GPUs are not looked for."),
     Knob("GPU_DISCOVERY_EXTRA", "", "macro", "More options for STARTD_DETECT_GPUS."),
     Knob("ENVIRONMENT_FOR_Assigned<NAME>", "", "text", "Variables that tell a job which of a resource it was given."),
@@ -56,6 +63,8 @@ KNOBS = [
         "KiB given to a job in a partitionable slot.",
     ),
     Knob("STARTD_ATTRS", "", "list", "Knobs to publish in every slot's ad."),
+    Knob("SYSTEM_STARTD_ATTRS", "COLLECTOR_HOST_STRING DedicatedScheduler", "list", "Published before STARTD_ATTRS."),
+    Knob("COLLECTOR_HOST_STRING", '"$(COLLECTOR_HOST)"', "expression", "COLLECTOR_HOST, quoted for the slots' ads."),
     Knob("STARTD_EXPRS", "", "list", "An old name for STARTD_ATTRS."),
     Knob("STARTD_JOB_ATTRS", "", "list", "Attributes of the running job to copy into its slot's ad."),
     Knob("STARTD_LATCH_EXPRS", "", "list", "For each knob X, slots publish XValue, and XTime when it last changed."),
@@ -67,6 +76,8 @@ KNOBS = [
     Knob("STARTD_CRON_<NAME>_MODE", "", "text", "Periodic (if unset), WaitForExit or OneShot."),
     Knob("STARTD_CRON_<NAME>_PERIOD", "", "text", "The time between runs, in seconds or with s, m or h."),
     Knob("STARTD_CRON_<NAME>_PREFIX", "", "text", "Put before each attribute that it prints."),
+    Knob("STARTD_CRON_<NAME>_SLOTS", "", "list", "Numbers of the slots that get its output; unset means all."),
+    Knob("STARTD_CRON_<NAME>_CONDITION", "", "expression", "If set, it runs only while this is true of the host."),
     Knob("STARTD_CRON_<NAME>_KILL", "", "boolean", "Whether a run that is still going when the next is due is killed."),
     Knob("STARTD_CRON_<NAME>_RECONFIG_RERUN", "", "boolean", "Whether a OneShot probe runs again on reconfig."),
     Knob("RunBenchmarks", "LastBenchmark == 0", "expression", "If false, Mips and KFlops are not measured."),
@@ -90,5 +101,10 @@ KNOBS = [
         SLOTS_CONNECTED_TO_KEYBOARD="0",
         SLOTS_CONNECTED_TO_CONSOLE="0",
     ),
+    *ignored("Probes run whenever they are due.", "STARTD_CRON_<NAME>_JOB_LOAD STARTD_CRON_MAX_JOB_LOAD"),
+    *ignored("What a probe prints is published at once.", "STARTD_CRON_AUTOPUBLISH"),
+    *ignored("Probes are restarted on reconfig.", "STARTD_CRON_<NAME>_RECONFIG"),
+    *ignored("Terminals are found without utmp.", STARTD_HAS_BAD_UTMP="0"),
+    *ignored("Swap is not shared out.", RESERVED_SWAP="0"),
     *ignored("Past jobs are recorded by the schedd.", STARTD_HISTORY="$(LOG)/startd_history"),
 ]
