@@ -95,7 +95,7 @@ class Submission:
             self._check_limits(total, queue)
             if not queue.size:
                 continue
-            written = self.macros.raw("executable") or self.macros.raw("cmd") or ""
+            written = getattr(self.macros.defined.get("executable"), "text", "")
             if cluster is None or written != program:
                 if cluster:
                     yield cluster

@@ -36,6 +36,8 @@ class Files:
                 os.close(descriptor)
         except OSError as error:
             fix = "A relative path starts where condor_submit runs; PATH is not searched."
+            if " " in os.path.basename(path):
+                fix = "Give only the program here, and the rest in arguments."
             raise PoolError(f"cannot read the executable {path}: {error.strerror}", fix) from None
         if first_line.startswith(b"#!") and first_line.endswith(b"\r") and newline and not allow_crlf:
             fix = f"Convert it with: sed -i 's/\\r$//' {path}"

@@ -100,7 +100,7 @@ class Job:
         try:
             return parse(text, old=True) if text else None
         except ParseError as error:
-            shown = self.spelling(name) if name.startswith("my.") else name
+            shown = "+" + self.spelling(name)[3:] if name.startswith("my.") else name
             cause = f"{shown} = {text[:200]} is not an expression: {error.cause}"
             raise self.error(name, cause, expression_fix(text) or error.fix) from None
 
@@ -157,6 +157,10 @@ def expression_fix(text: str) -> str:
         return "Move the comment to a line of its own."
     if "\u201c" in text or "\u201d" in text:
         return 'Replace the curly quotes with plain ones (").'
+    if "$$(" in text:
+        return "$$() is filled in only inside text; in an expression, write TARGET.NAME."
+    if text.replace(",", "").isdecimal():
+        return "Write the number without commas or leading zeros."
     if text.endswith(("+", "-", "*", "&&", "||", ",")):
         return "To continue on the next line, end this one with \\."
     if text[0].isdigit() and text[-1].isalpha():

@@ -61,6 +61,7 @@ class SubmitMacros(Macros):
     def define(self, name: str, text: str, path: str, line: int) -> None:
         key = name.lower()
         self.defined[key] = Definition(name, fold_self_references(text, [key], self), path, line)
+        self.used.discard(key)
 
     def bind(self, variables: Sequence[str], *, rows_hold_macros: bool = False) -> None:
         """Say which variables follow the counters. They hide the file's own macros, which hide the counters."""

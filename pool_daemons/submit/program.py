@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from pool_daemons.errors import PoolError, did_you_mean
 from pool_daemons.jobs.arguments import join_arguments, split_arguments, split_plain
 from pool_daemons.jobs.status import GRID, JAVA, LOCAL, PARALLEL, SCHEDULER, VANILLA, VM
@@ -48,7 +50,7 @@ def universe(job: Job) -> Attributes:
     if name in IMPLEMENTED:
         return {"JobUniverse": UNIVERSES[name]}
     if not job.submission.dry_run:
-        command = next((key for key in ("container_image", "docker_image") if job.text(key)), "universe")
+        command = next((key for key in ("universe", "container_image") if job.text(key)), "docker_image")
         raise job.error(command, f"this pool does not run {name} jobs", "It runs vanilla, local and scheduler jobs.")
     from pool_daemons.submit.universes import ATTRIBUTES
 
@@ -80,14 +82,24 @@ def executable(job: Job) -> Attributes:
     if not name and not in_container(job):
         raise job.error("executable", "the job has no executable", "Put executable = PROGRAM before queue.")
     if not name or job.of(universe)["JobUniverse"] == VM or not job.boolean("transfer_executable", True):
+        if job.files.strict and runs_on_submit_host(job):
+            check_program(job, located(str(job.of(initial_directory)["Iwd"]), name))
         return {"Cmd": name, "TransferExecutable": False}
     path = located(job.macros.directory, name)
-    if "$$(" not in path:
-        try:
-            job.files.check_program(path, job.submission.allow_crlf_script)
-        except PoolError as error:
-            raise job.error("executable", error.cause, error.fix) from None
+    check_program(job, path)
     return {"Cmd": path}
+
+
+def check_program(job: Job, path: str) -> None:
+    if "$$(" in path:
+        return
+    try:
+        job.files.check_program(path, job.submission.allow_crlf_script)
+    except PoolError as error:
+        raise job.error("executable", error.cause, error.fix) from None
+    runs_in_place = runs_on_submit_host(job) or job.text("should_transfer_files").upper() in ("NO", "FALSE")
+    if runs_in_place and not os.access(path, os.X_OK):
+        job.warn("executable", f"{path} runs where it is, but you may not execute it", "Run chmod +x on it.")
 
 
 def arguments(job: Job) -> Attributes:

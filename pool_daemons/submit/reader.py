@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterator, Sequence
 
     from pool_daemons.config.statements import Statement
-    from pool_daemons.submit.macros import SubmitMacros
+    from pool_daemons.submit.macros import Definition, SubmitMacros
     from pool_daemons.submit.queue import Queue
 
 COMMAND_LINE = "the command line"
@@ -25,6 +25,7 @@ class Reader:
         self.macros = macros
         self.warn = warn
         self.appended = appended
+        self._replaced: dict[str, tuple[Definition | None, Definition]] = {}
 
     def assign(self, texts: Sequence[str]) -> None:
         """Take in lines that come from outside the file."""
@@ -60,9 +61,7 @@ class Reader:
 
     def _queue(self, text: str, lines: Lines) -> Queue:
         if self.appended:
-            self.assign(self.appended)
-            # What an appended line adds to a macro, it must add only once.
-            self.appended = [line for line in self.appended if f"$({line.partition('=')[0].strip()})" not in line]
+            self._append()
         place = f"{lines.path}, line {lines.number}"
         try:
             return read_queue(
@@ -72,6 +71,17 @@ class Reader:
             raise
         except PoolError as error:
             raise lines.error(error.cause, error.fix) from None
+
+    def _append(self) -> None:
+        """Apply the appended lines, first undoing what is left of their last turn: `X = $(X) more` must not pile up."""
+        defined = self.macros.defined
+        for key, (earlier, appended) in self._replaced.items():
+            if defined[key] is appended:
+                del defined[key]
+                defined |= {key: earlier} if earlier else {}
+        before = defined.copy()
+        self.assign(self.appended)
+        self._replaced = {key: (before.get(key), now) for key, now in defined.items() if before.get(key) is not now}
 
     def _take(self, statement: Statement) -> None:
         if statement.keyword == "warning":

@@ -49,12 +49,23 @@ def requests(job: Job) -> Attributes:
 
 def request_text(job: Job, name: str) -> str:
     if text := job.text(name):
+        if STANDARD_REQUESTS[name] and text.isdecimal():
+            insist_on_unit(job, name)
         return memory_steps(text)[0] if name == "request_memory" else text
     if job.of(universe)["JobUniverse"] == VM and name == "request_memory":
         return "MY.JobVMMemory"
     if str(job.of(universe).get("GridResource", "")).lower().startswith("batch"):
         return ""
     return job.config.text("JOB_DEFAULT_" + name.replace("_", "").upper())
+
+
+def insist_on_unit(job: Job, name: str) -> None:
+    strictness = job.config.text("SUBMIT_REQUEST_MISSING_UNITS").lower()
+    cause = f"{name} has no unit, so it counts {'MiB' if STANDARD_REQUESTS[name] == MIB else 'KiB'}"
+    if strictness == "error":
+        raise job.error(name, cause, "This pool wants K, M, G or T after the number.")
+    if strictness:
+        job.warn(name, cause, "Put K, M, G or T after the number.")
 
 
 def memory_steps(text: str) -> list[str]:

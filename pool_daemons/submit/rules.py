@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 
 
 def defaults(job: Job) -> Attributes:
-    attributes: Attributes = {
+    return {
+        "JobSubmitFile": job.submission.path,
         "MyType": "Job",
         "TargetType": "Machine",
         "CondorVersion": CONDOR_VERSION,
@@ -23,7 +24,6 @@ def defaults(job: Job) -> Attributes:
         "MaxHosts": 1,
         "LeaveJobInQueue": False,
     }
-    return attributes | {"JobSubmitFile": job.submission.path}
 
 
 # Where two set one attribute, the later wins.
