@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from pool_daemons.negotiator.claims import Claim
 from pool_daemons.negotiator.market import Look
-from pool_daemons.negotiator.resources import Resources, added, times_within
+from pool_daemons.negotiator.resources import Resources, added, never_negative, times_within
 from pool_daemons.negotiator.shapes import Shape
 from pool_daemons.negotiator.shares import Ledger, Submitter
 from pool_daemons.negotiator.slots import Slot, Slots
@@ -41,7 +41,7 @@ def covers(slots: Slots, ordered: Iterable[Candidate]) -> Iterator[Cover]:
     rooms: dict[Slot, Resources] = {}
     for claim, slot, verdict in ordered:
         if slot not in taken:
-            taken[slot], rooms[slot] = [], slots.free(slot)
+            taken[slot], rooms[slot] = [], never_negative(slots.unpromised(slot))
         if times_within(verdict.needs, rooms[slot]):
             continue  # something other than room is in the way
         taken[slot].append(claim)

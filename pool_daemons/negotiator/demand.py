@@ -52,6 +52,9 @@ class Group:
         """How many more Matches it can use."""
         return 0 if self.schedd.regrouping else max(0, self.idle - (self.sent - self.answered))
 
+    def waited(self, now: float) -> float:
+        return 0.0 if self.waiting_since is None else now - self.waiting_since
+
     def may_wait_for(self, started: float) -> bool:
         """Whether room is worth reserving behind a job that started then; see reservations.py."""
         return self.gave_up_at is None or started >= self.gave_up_at

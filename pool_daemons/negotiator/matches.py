@@ -51,6 +51,7 @@ class Matches:
         charge = charge_for(group, verdict)
         self._sent[claim] = Sent(group, slot.name, charge, victims, now + PENDING_SECONDS)
         self._pending += 1
+        self._ledger.stop_setting_aside(group)
         self._ledger.charge(charge)
         self._slots.promise(slot.name, claim, verdict.needs)
         for victim in victims:
@@ -109,4 +110,4 @@ class Matches:
 
 
 def charge_for(group: Group, verdict: Verdict) -> Charge:
-    return Charge(group.submitter, verdict.weight, verdict.limits)
+    return Charge(group.submitter, verdict.weight, verdict.limits, group)

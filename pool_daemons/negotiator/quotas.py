@@ -36,7 +36,7 @@ class Branch(Holder):
 
     def ceiling(self) -> float:
         """A fraction of a core is rounded up, or a small group could never run anything."""
-        return math.inf if self.policy.accepts_surplus else math.ceil(round(self.quota, 6))
+        return math.ceil(round(self.quota, 6))
 
 
 class QuotaTree:

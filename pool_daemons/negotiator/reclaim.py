@@ -15,7 +15,7 @@ from pool_daemons.negotiator.matches import Matches, Outbox, charge_for
 from pool_daemons.negotiator.preemption import Preemption
 from pool_daemons.negotiator.reservations import BRIEF_SECONDS, Reservations
 from pool_daemons.negotiator.resources import added, times_within
-from pool_daemons.negotiator.shares import Ledger, Submitter
+from pool_daemons.negotiator.shares import Charge, Ledger, Submitter
 from pool_daemons.negotiator.slots import Slots
 from pool_daemons.negotiator.verdicts import Verdict
 from pool_daemons.wire.matching import HandBack
@@ -55,12 +55,23 @@ class Reclaim:
         rivals = self._rivals(group.submitter)
         yielding = list(dict.fromkeys([*self._spare, *rivals, *self._overtakers(group)]))
         yielding = [claim for claim in yielding if self._schedd_of(claim)]
-        verdict = min(suitable.values(), key=lambda verdict: verdict.weight)
-        if not self._ledger.allows(charge_for(group, verdict)):
-            self._ask(group, [claim for claim in yielding if self._lifts_limit(claim, group, verdict)])
-        elif self._clear_slots(group, list(candidates(self._slots, yielding, group.shape, suitable, self._now))):
-            return
-        self._preemption.evict_for(group, suitable, rivals, self._now)
+        yielding.sort(key=lambda claim: (claim in self._spare, claim.since), reverse=True)
+        charge = charge_for(group, min(suitable.values(), key=lambda verdict: verdict.weight))
+        if self._ledger.allows(charge):
+            found = list(candidates(self._slots, yielding, group.shape, suitable, self._now))
+        else:
+            found = []
+            self._lift_limits(group, charge, yielding)
+        # Idle claims first, since they cost nobody anything. Then evictions, which need no waiting.
+        if not self._clear_slots(group, [each for each in found if each.claim in self._spare]):
+            self._preemption.evict_for(group, suitable, rivals, self._now)
+        self._reservations.trim(group)
+        if group.wanted:
+            # A job that the machine ranks lower would only be evicted again.
+            self._clear_slots(
+                group,
+                [each for each in found if each.claim in self._spare or each.claim.rank <= each.verdict.machine_rank],
+            )
 
     def _rivals(self, taker: Submitter) -> list[Claim]:
         """The claims of others who would still not be first in line without them."""
@@ -95,14 +106,31 @@ class Reclaim:
             self._ledger, group.submitter, (claim for claim in claims if claim not in self._spare), self._now
         )
 
-    def _lifts_limit(self, claim: Claim, group: Group, verdict: Verdict) -> bool:
-        return self._ledger.allows(charge_for(group, verdict), [claim.charge]) and self._is_fair(group, [claim])
+    def _may_wait_for(self, group: Group, claim: Claim) -> bool:
+        return claim in self._spare or group.may_wait_for(claim.since)
+
+    def _lift_limits(self, group: Group, charge: Charge, yielding: list[Claim]) -> None:
+        """Ask back the claims that hold the quota or the concurrency limits that the group lacks."""
+        excess = self._ledger.excess(charge)
+        holders = [claim for claim in yielding if self._ledger.excess(charge, [claim.charge]) < excess]
+        holders = [claim for claim in holders if self._is_fair(group, [claim])]
+        enough = [claim for claim in holders if self._ledger.allows(charge, [claim.charge])]
+        self._ask(group, enough)
+        if (enough and group.waited(self._now) < BRIEF_SECONDS) or group in self._ledger.set_aside:
+            return
+        # One claim is too little, or others snap up what comes back while this job still lacks a slot.
+        needed: list[Claim] = []
+        for claim in filter(lambda claim: self._may_wait_for(group, claim), holders):
+            left = self._ledger.excess(charge, [each.charge for each in (*needed, claim)])
+            if left < excess:
+                needed.append(claim)
+                excess = left
+        if not excess and self._is_fair(group, needed):
+            self._reservations.set_aside(group, charge, self._now)
+            self._ask_all(needed)
 
     def _clear_slots(self, group: Group, found: list[Candidate]) -> bool:
-        """Returns whether idle claims are on their way, which makes evictions premature."""
-        # A job that the machine ranks lower would only be evicted again.
-        found = [each for each in found if each.claim in self._spare or each.claim.rank <= each.verdict.machine_rank]
-        found.sort(key=lambda each: (each.claim in self._spare, each.claim.since), reverse=True)
+        """Ask back claims that each make room for a job, or gather several. Returns whether any will."""
         enough, too_small = [], []
         free = {slot: self._slots.free(slot) for slot in dict.fromkeys(each.slot for each in found)}
         for each in found:
@@ -111,33 +139,27 @@ class Reclaim:
             elif not times_within(each.verdict.needs, free[each.slot]) and self._is_fair(group, [each.claim]):
                 enough.append(each.claim)
         self._ask(group, enough)
-        if any(claim in self._spare for claim in enough):
+        if enough and (group.waited(self._now) < BRIEF_SECONDS or enough[0] in self._spare):
             return True
-        waited = self._now - (self._now if group.waiting_since is None else group.waiting_since)
-        if enough and waited < BRIEF_SECONDS:
-            too_small = [each for each in too_small if each.claim in self._spare]
-        return self._gather(group, too_small)
+        return self._gather(group, too_small) or bool(enough)
 
     def _gather(self, group: Group, found: list[Candidate]) -> bool:
-        all_spare = False
         usable = (
             each
             for each in found
-            if not each.slot.reserved and not each.claim.pledged and group.may_wait_for(each.claim.since)
+            if not (each.slot.reserved or each.claim.pledged) and self._may_wait_for(group, each.claim)
         )
         reserved = set()
         for cover in covers(self._slots, usable):
             if not self._reservations.room_for_more(group):
                 break
             if self._is_fair(group, cover.claims) and self._reservations.make(group, cover, self._now):
-                if all(claim in self._spare for claim in cover.claims):
-                    all_spare = True
-                    self._ask_all(cover.claims)
-                else:
+                self._ask_all(cover.claims)
+                if not all(claim in self._spare for claim in cover.claims):
                     reserved.add(cover.slot)
         # The first jobs to end there make the room, whichever they are.
         self._ask_all([each.claim for each in found if each.slot in reserved])
-        return all_spare
+        return any(each.slot.reserved for each in found)
 
     def _ask(self, group: Group, claims: list[Claim]) -> None:
         """Idle claims come back for certain, so they are asked for sparingly, and before any that are busy."""

@@ -1,7 +1,7 @@
-"""Room on a partitionable slot that is kept from other jobs while it is gathered for a large one.
+"""What is kept from other jobs while it is gathered for one: room on a partitionable slot, or quota and limits.
 
-Idle cores are the price, so a reservation runs out. A group's first ones are brief. After that it reserves only room
-held by jobs that have started since, which shows both that it is being overtaken and that jobs there do end; and it
+Idle cores and licences are the price, so a reservation runs out. A group's first ones are brief. After that it waits
+only for jobs that have started since, which shows both that it is being overtaken and that those jobs do end; and it
 holds on for as long as it has already waited, which in the end outlasts them.
 """
 
@@ -32,6 +32,7 @@ class Reservations:
         self._matches = matches
         self._on: dict[Slot, Reservation] = {}
         self._of: dict[Group, list[Reservation]] = {}
+        self._set_aside_until: dict[Group, float] = {}
 
     def __len__(self) -> int:
         return len(self._on)
@@ -44,16 +45,20 @@ class Reservations:
         charge = charge_for(group, cover.verdict)
         jobs = len(self._of.get(group, ())) + 1
         limits = tuple((name, jobs * amount) for name, amount in charge.limits)
-        if not self._ledger.allows(Charge(charge.submitter, jobs * charge.weight, limits)):
+        if not self._ledger.allows(charge._replace(weight=jobs * charge.weight, limits=limits)):
             return False
-        waited = 0 if group.gave_up_at is None or group.waiting_since is None else now - group.waiting_since
-        self._on[cover.slot] = reservation = Reservation(group, cover, now + max(BRIEF_SECONDS, waited))
+        self._on[cover.slot] = reservation = Reservation(group, cover, now + patience(group, now))
         self._of.setdefault(group, []).append(reservation)
         self._slots.reserve(cover.slot, cover.verdict.needs)
         self._ledger.expect(group.submitter, cover.verdict.weight)
         for claim in cover.claims:
             self._slots.pledge(claim, True)
         return True
+
+    def set_aside(self, group: Group, charge: Charge, now: float) -> None:
+        """Lasts until the group's next match."""
+        self._ledger.set_aside[group] = charge
+        self._set_aside_until[group] = now + patience(group, now)
 
     def _end(self, reservation: Reservation) -> None:
         group, cover = reservation.group, reservation.cover
@@ -70,12 +75,19 @@ class Reservations:
         """Give up those that the group has no jobs left for."""
         while len(self._of.get(group, ())) > group.wanted:
             self._end(self._of[group][-1])
+        if not group.wanted:
+            self._ledger.stop_setting_aside(group)
 
     def expire(self, now: float) -> None:
         for slot, reservation in list(self._on.items()):
             if now >= reservation.expires or self._slots.by_name.get(slot.name) is not slot:
                 reservation.group.gave_up_at = now
                 self._end(reservation)
+        for group in [group for group, until in self._set_aside_until.items() if now >= until]:
+            del self._set_aside_until[group]
+            if group in self._ledger.set_aside:
+                group.gave_up_at = now
+                self._ledger.stop_setting_aside(group)
 
     def collect(self, changed: list[Slot], now: float) -> None:
         """Match wherever the room is now there."""
@@ -93,3 +105,7 @@ class Reservations:
             self._matches.send(group, slot, verdict, now)
         else:
             group.gave_up_at = now
+
+
+def patience(group: Group, now: float) -> float:
+    return BRIEF_SECONDS if group.gave_up_at is None else max(BRIEF_SECONDS, group.waited(now))

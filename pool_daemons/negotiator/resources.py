@@ -36,6 +36,10 @@ def added(base: Resources, others: Iterable[Resources], sign: int = 1) -> Resour
     return total
 
 
+def never_negative(resources: Resources) -> Resources:
+    return {name: max(0, amount) for name, amount in resources.items()}
+
+
 def times_within(needs: Resources, room: Resources) -> int:
     """How many jobs with these needs the room holds."""
     return max(0, int(min((room.get(name, 0) // amount for name, amount in needs.items() if amount > 0), default=1)))

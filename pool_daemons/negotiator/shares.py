@@ -1,6 +1,6 @@
 """Who holds how much of the pool, whose turn is next, and what the quotas and concurrency limits still allow."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 from pool_daemons.negotiator.accounts import Account
@@ -25,6 +25,7 @@ class Charge(NamedTuple):
     submitter: Submitter
     weight: float
     limits: Limits
+    purpose: Hashable = None  # the waiting jobs that it is for, if any
 
 
 class Ledger:
@@ -32,6 +33,7 @@ class Ledger:
         self.accounts = accounts
         self.submitters: dict[str, Submitter] = {}
         self.limits_in_use: dict[str, float] = {}
+        self.set_aside: dict[Hashable, Charge] = {}  # quota and limits that only their purpose may use
         self.eased = False  # something that was refused may now be allowed
         self._pool_weight = 0.0
         self._unposted: dict[Holder, None] = {}
@@ -127,16 +129,25 @@ class Ledger:
         return self.standing(taker, now) * margin_for(taker) < self.standing(holder, now, weight)
 
     def allows(self, charge: Charge, freed: Sequence[Charge] = ()) -> bool:
-        """Whether quotas and concurrency limits have room for the charge, once `freed` have ended."""
+        return not self.excess(charge, freed)
+
+    def excess(self, charge: Charge, freed: Sequence[Charge] = ()) -> float:
+        """By how much in all the charge would pass quotas and concurrency limits, once `freed` have ended."""
+        changes = [(1, charge), *((-1, other) for other in freed)]
+        changes += [(1, other) for purpose, other in self.set_aside.items() if purpose is not charge.purpose]
+        excess = 0.0
         for branch in charge.submitter.path:
-            returning = sum(other.weight for other in freed if branch in other.submitter.path)
-            if tidy(branch.weight - returning + charge.weight) > branch.ceiling():
-                return False
-        for name, amount in charge.limits:
-            returning = sum(dict(other.limits).get(name, 0) for other in freed)
-            if tidy(self.limits_in_use.get(name, 0) - returning + amount) > self.policy.limit(name):
-                return False
-        return True
+            if not branch.policy.accepts_surplus:
+                more = sum(sign * other.weight for sign, other in changes if branch in other.submitter.path)
+                excess += max(0.0, branch.weight + more - branch.ceiling())
+        for name, _ in charge.limits:
+            more = sum(sign * dict(other.limits).get(name, 0) for sign, other in changes)
+            excess += max(0.0, self.limits_in_use.get(name, 0) + more - self.policy.limit(name))
+        return tidy(excess)
+
+    def stop_setting_aside(self, purpose: Hashable) -> None:
+        if self.set_aside.pop(purpose, None):
+            self.eased = True
 
 
 def margin_for(taker: Holder) -> float:

@@ -18,6 +18,7 @@ from pool_daemons.negotiator.resources import (
     Resources,
     added,
     as_attributes,
+    never_negative,
     resources_of,
     weight_of,
 )
@@ -213,7 +214,7 @@ class Slots:
         return added(resources_of(slot.ad), promised, -1)
 
     def free(self, slot: Slot) -> Resources:
-        return {name: max(0, amount) for name, amount in added(self.unpromised(slot), [slot.reserved], -1).items()}
+        return never_negative(added(self.unpromised(slot), [slot.reserved], -1))
 
     def take_progress(self, now: float) -> list[Claim]:
         """Note the claims that have started or finished a job. Returns those now idle."""
