@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 
@@ -56,6 +57,9 @@ NOT_IMPLEMENTED = {
 
 
 def main() -> int:
+    # Nothing here makes cycles worth finding, and looking for them slows both large submissions and the exit.
+    gc.disable()
+    gc.freeze()
     return cli.run(condor_submit, USAGE, FLAGS)
 
 

@@ -70,6 +70,7 @@ class Submission:
     ) -> None:
         self.path = path
         self.config = config
+        self.knobs: dict[str, str] = {}  # those read so far, since some rules run for every job
         self.dry_run = dry_run
         self.allow_crlf_script = allow_crlf_script
         self.spool = spool

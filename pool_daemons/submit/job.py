@@ -10,7 +10,7 @@ from __future__ import annotations
 from pool_daemons.classad import ParseError, evaluate, parse
 from pool_daemons.config.lines import BLANKS
 from pool_daemons.errors import PoolError, SourceError
-from pool_daemons.submit.commands import COMMANDS
+from pool_daemons.submit.commands import BY_SPELLING, COMMANDS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,23 +35,51 @@ class Job:
         self.files = submission.files
         self.queue = queue
         self.keys = [*self.macros.defined, *(name.lower() for name in queue.variables)]
+        self.started = False  # true once the first job is done
         self.results: dict[Rule, Attributes] = {}
         self.varying: list[Rule] = []  # each after the rules that it reads
+        # For a rule that varies only through other rules: what they gave when it last ran.
+        self._premises: dict[Rule, dict[Rule, Attributes]] = {}
+        self._rules_read: dict[Rule, Attributes] = {}
+        self._varying_macro_read = False
+        self._spelled = self._spellings_in_use()
         self._sources: dict[str, str | Callable[..., str]] = {}
-        self.started = False  # true once the first job is done
-        self._varies = False
+
+    def _spellings_in_use(self) -> dict[str, str]:
+        """The key of the macro that holds each command which is set."""
+        defined, spelled = self.macros.defined, {}
+        for command in {BY_SPELLING[key] for key in self.keys if key in BY_SPELLING}:
+            for key in map(str.lower, reversed(command.spellings)):
+                if key in self.macros.positions or (key in defined and defined[key].text):
+                    spelled[command.name] = key
+        return spelled
 
     def of(self, rule: Rule) -> Attributes:
         """What a rule gives for this job."""
         result = self.results.get(rule)
         if result is None:
-            outer, self._varies = self._varies, False
-            result = self.results[rule] = rule(self)
-            if self._varies:
+            result = self._run(rule)
+            if rule not in self._premises or any(premise in self.varying for premise in self._premises[rule]):
                 self.varying.append(rule)
-            self._varies |= outer
-        elif not self._varies:
-            self._varies = rule in self.varying
+        self._rules_read[rule] = result
+        return result
+
+    def redo(self, rule: Rule) -> Attributes:
+        """What a varying rule gives for the next job, once those before it have been redone."""
+        premises = self._premises.get(rule)
+        if premises is None:
+            result = self.results[rule] = rule(self)
+            return result
+        return self.results[rule] if premises.items() <= self.results.items() else self._run(rule)
+
+    def _run(self, rule: Rule) -> Attributes:
+        outer = self._rules_read, self._varying_macro_read
+        self._rules_read, self._varying_macro_read = {}, False
+        result = self.results[rule] = rule(self)
+        self._premises[rule] = self._rules_read
+        if self._varying_macro_read:
+            del self._premises[rule]
+        self._rules_read, self._varying_macro_read = outer
         return result
 
     def text(self, name: str) -> str:
@@ -59,21 +87,22 @@ class Job:
         source = self._sources.get(name)
         try:
             if source is None:
-                source = self.macros.compiled(self._key(name))
+                if name in COMMANDS and name not in self._spelled:
+                    return ""
+                source = self.macros.compiled(self._spelled.get(name, name))
                 source = self._sources[name] = source.strip(BLANKS) if isinstance(source, str) else source
             if isinstance(source, str):
                 return source
-            self._varies = True
+            self._varying_macro_read = True
             return source(*self.macros.counters).strip(BLANKS)
         except PoolError as error:
             raise self.error(name, error.cause, error.fix) from None
 
-    def _key(self, name: str) -> str:
-        for spelling in COMMANDS[name].spellings if name in COMMANDS else ():
-            key = spelling.lower()
-            if key in self.macros.positions or (key in self.macros.defined and self.macros.defined[key].text):
-                return key
-        return name
+    def knob(self, name: str) -> str:
+        knobs = self.submission.knobs
+        if name not in knobs:
+            knobs[name] = self.config.text(name)
+        return knobs[name]
 
     def spelling(self, key: str) -> str:
         """A macro's name as the user wrote it."""
@@ -82,7 +111,7 @@ class Job:
 
     def error(self, name: str, cause: str, fix: str = "") -> SourceError:
         """A mistake on the line that sets `name`, or on the queue statement if none does."""
-        place = self.macros.defined.get(self._key(name), self.queue)
+        place = self.macros.defined.get(self._spelled.get(name, name), self.queue)
         return SourceError(place.path, place.line, cause, fix)
 
     def invalid(self, name: str, wanted: str, fix: str = "") -> SourceError:

@@ -89,7 +89,7 @@ def lease(job: Job) -> Attributes:
 
 
 def notices(job: Job) -> Attributes:
-    when = job.choice("notification", NOTIFICATIONS, job.config.text("JOB_DEFAULT_NOTIFICATION") or "NEVER")
+    when = job.choice("notification", NOTIFICATIONS, job.knob("JOB_DEFAULT_NOTIFICATION") or "NEVER")
     if job.text("notify_user").lower() in ("never", "false"):
         job.warn("notify_user", "notify_user is an address", "To get no mail, write notification = never.")
     attributes: Attributes = {"JobNotification": NOTIFICATIONS.index(when)}

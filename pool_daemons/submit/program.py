@@ -30,7 +30,7 @@ SHELL = "/bin/sh"
 
 
 def universe_name(job: Job) -> str:
-    name = (job.text("universe") or job.config.text("DEFAULT_UNIVERSE") or "vanilla").lower()
+    name = (job.text("universe") or job.knob("DEFAULT_UNIVERSE") or "vanilla").lower()
     if name not in UNIVERSES:
         numbered = [known for known, number in UNIVERSES.items() if str(number) == name]
         if not numbered:

@@ -90,6 +90,8 @@ def read_queue(text: str, lines: Lines, directory: str, warn: Callable[[str], No
         queue.variables = queue.variables or header
     queue.variables = queue.variables or ["Item"]
     queue.selected = range(len(queue.rows))[window]
+    if odd := next((row for row in queue.rows[window] if row[0] == "#" or row[-1] == ","), ""):
+        warn(f"the row {odd[:200]!r} is taken as it stands, with its {'#' if odd[0] == '#' else 'last comma'}")
     return queue
 
 

@@ -56,11 +56,11 @@ def request_text(job: Job, name: str) -> str:
         return "MY.JobVMMemory"
     if str(job.of(universe).get("GridResource", "")).lower().startswith("batch"):
         return ""
-    return job.config.text("JOB_DEFAULT_" + name.replace("_", "").upper())
+    return job.knob("JOB_DEFAULT_" + name.replace("_", "").upper())
 
 
 def insist_on_unit(job: Job, name: str) -> None:
-    strictness = job.config.text("SUBMIT_REQUEST_MISSING_UNITS").lower()
+    strictness = job.knob("SUBMIT_REQUEST_MISSING_UNITS").lower()
     cause = f"{name} has no unit, so it counts {'MiB' if STANDARD_REQUESTS[name] == MIB else 'KiB'}"
     if strictness == "error":
         raise job.error(name, cause, "This pool wants K, M, G or T after the number.")
@@ -141,7 +141,7 @@ def memory_retries(job: Job) -> Attributes:
 
 def site_setting(job: Job, knob: str, vanilla_knob: str) -> str:
     is_vanilla = job.of(universe)["JobUniverse"] == VANILLA
-    return (job.config.text(vanilla_knob) if is_vanilla else "") or job.config.text(knob)
+    return (job.knob(vanilla_knob) if is_vanilla else "") or job.knob(knob)
 
 
 def rank(job: Job) -> Attributes:
@@ -180,13 +180,13 @@ def platform_clauses(job: Job, named: set[str]) -> list[str]:
     kind = job.of(universe)
     if kind["JobUniverse"] == JAVA:
         return ["TARGET.HasJava"]
-    clauses = [] if "arch" in named else [f"(TARGET.Arch == {unparse(job.config.text('ARCH'))})"]
+    clauses = [] if "arch" in named else [f"(TARGET.Arch == {unparse(job.knob('ARCH'))})"]
     if kind["JobUniverse"] == VM or in_container(job):
         from pool_daemons.submit.universes import host_clauses
 
         return clauses + host_clauses(kind)
     if not named & OPERATING_SYSTEM_NAMES:
-        clauses.append(f"(TARGET.OpSys == {unparse(job.config.text('OPSYS'))})")
+        clauses.append(f"(TARGET.OpSys == {unparse(job.knob('OPSYS'))})")
     return clauses
 
 

@@ -26,7 +26,7 @@ def defaults(job: Job) -> Attributes:
     }
 
 
-# Where two set one attribute, the later wins.
+# Each comes after those that it may read. Where two set one attribute, the later wins.
 BUILT_IN: list[Rule] = [
     defaults,
     plain.site_attributes,
@@ -95,11 +95,10 @@ def differences(job: Job, shared: Attributes, counters: Iterator[tuple[int | str
     steps = [(rule, rule in rules) for rule in job.varying]
     overridden = merged(job, [rule for rule in overriding if rule not in job.varying])
     constant = difference(merged(job, [rule for rule in BUILT_IN if rule not in job.varying]) | overridden, shared)
-    results = job.results
     for macros.counters in counters:
         own = constant.copy()
         for rule, is_part_of_ad in steps:
-            result = results[rule] = rule(job)
+            result = job.redo(rule)
             if not is_part_of_ad:
                 continue
             for name, value in result.items():

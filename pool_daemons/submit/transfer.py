@@ -68,7 +68,7 @@ def log(job: Job) -> Attributes:
 def transfer_mode(job: Job) -> Attributes:
     given = SHOULD_TRANSFER.get(job.choice("should_transfer_files", tuple(SHOULD_TRANSFER)), "")
     when = job.choice("when_to_transfer_output", ("ON_EXIT", "ON_EXIT_OR_EVICT", "ON_SUCCESS", "NEVER"))
-    should = given or SHOULD_TRANSFER.get(job.config.text("SUBMIT_DEFAULT_SHOULD_TRANSFER_FILES").upper(), "IF_NEEDED")
+    should = given or SHOULD_TRANSFER.get(job.knob("SUBMIT_DEFAULT_SHOULD_TRANSFER_FILES").upper(), "IF_NEEDED")
     if when == "ON_EXIT_OR_EVICT" and given == "IF_NEEDED":
         cause = "when_to_transfer_output = ON_EXIT_OR_EVICT cannot go with should_transfer_files = IF_NEEDED"
         raise job.error("when_to_transfer_output", cause, "Write should_transfer_files = YES.")
@@ -76,7 +76,7 @@ def transfer_mode(job: Job) -> Attributes:
         should = "YES"
     attributes: Attributes = {"ShouldTransferFiles": should}
     if should != "YES":
-        attributes["FileSystemDomain"] = job.config.text("FILESYSTEM_DOMAIN")
+        attributes["FileSystemDomain"] = job.knob("FILESYSTEM_DOMAIN")
     if should != "NO":
         return attributes | {"WhenToTransferOutput": "ON_EXIT" if when in ("", "NEVER") else when}
     asking = [

@@ -102,3 +102,10 @@ def test_lines_from_outside_the_file(desk):
 def test_a_file_with_no_queue_statement_makes_one_job(desk):
     assert len(desk.jobs("")) == 1
     assert "no queue statement" in desk.warnings[0]
+
+
+@pytest.mark.parametrize("row", ["# exported today", "s1,10,"])
+def test_comments_and_last_commas_in_a_file_of_rows_are_data_with_a_warning(desk, row):
+    desk.write("rows.txt", row)
+    assert seen(desk, "queue a from rows.txt") == [row]
+    assert f"{row!r} is taken as it stands" in desk.warnings[0]
