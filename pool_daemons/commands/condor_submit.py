@@ -7,7 +7,7 @@ import os
 import sys
 
 from pool_daemons import config as configuration
-from pool_daemons.classad import long_form
+from pool_daemons.classad import long_form, unparse
 from pool_daemons.commands import cli
 from pool_daemons.commands.cli import Flag
 from pool_daemons.config.lines import read_text
@@ -30,7 +30,7 @@ FLAGS = [
     Flag("f|ile", "FILE", "the submit file, whatever its name looks like"),
     Flag("a|ppend", "LINE", "add this line just before each queue statement"),
     Flag("q|ueue", "WORDS...", "the queue statement, for a file that has none"),
-    Flag("bat|ch-name", "NAME", "the name that condor_q groups these jobs by"),
+    Flag("b|atch-name", "NAME", "the name that condor_q groups these jobs by"),
     Flag("dry|-run", "FILE", "write the jobs' ads to FILE (- is standard output), and queue nothing"),
     Flag("du|mp", "FILE", "the same, with every ad written in full"),
     Flag("t|erse", "", "print only the ranges of job ids"),
@@ -94,7 +94,8 @@ def read_submission(arguments: cli.Arguments, config: Config) -> Submission:
         else:
             appended.append(line)
     if "batch-name" in arguments:
-        appended.append(f"batch_name = {arguments.value('batch-name')}")
+        name = " ".join(arguments.value("batch-name").strip('"').split())
+        appended += ["batch_name =", f"MY.JobBatchName = {unparse(name, old=True)}"]
     path = paths[0] if paths else "-" if queue is None else ""
     try:
         text = read_text(os.dup(0) if path == "-" else path, path) if path else ""
@@ -172,7 +173,7 @@ def report(arguments: cli.Arguments, clusters: list[Cluster], doing: str, done: 
         for cluster in clusters:
             print(f"{cluster.number}.0 - {cluster.number}.{len(cluster.jobs) - 1}")
     elif "verbose" in arguments or "-" in arguments.words:
-        print(f"{doing} job(s)")
+        print(f"{doing} job(s)", end="")
         for cluster in clusters:
             for proc in range(len(cluster.jobs)):
                 print(f"\n** Proc {cluster.number}.{proc}:\n{long_form(cluster.ad(proc).items())}")

@@ -58,7 +58,9 @@ def pool(desk, monkeypatch):
 
 
 def test_jobs_are_sent_in_batches_and_committed(pool):
-    pool.desk.write("job.sub", "\ufeffexecutable = run.sh\r\narguments = $(JobId) $(tag)\r\nqueue 2500\r\n")
+    pool.desk.write(
+        "job.sub", "\ufeffexecutable = run.sh\r\n+JobBatchName = 1\r\narguments = $(JobId) $(tag)\r\nqueue 2500\r\n"
+    )
     done = pool.submit("tag=x", "job.sub", "-batch-name", "my batch")
     assert (done.returncode, done.stderr) == (0, "")
     assert done.stdout.endswith(".\n2500 job(s) submitted to cluster 42.\n")
