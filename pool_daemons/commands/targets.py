@@ -1,0 +1,92 @@
+"""What a command line points at: the pool, the daemon's host, and the jobs."""
+
+from __future__ import annotations
+
+import os
+
+from pool_daemons.commands.cli import Flag
+from pool_daemons.commands.job_ids import WHOLE_CLUSTER, job_id
+from pool_daemons.config import load
+from pool_daemons.errors import PoolError
+from pool_daemons.wire.client import connect
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from pool_daemons.commands.cli import Arguments
+    from pool_daemons.config import Config
+    from pool_daemons.wire.client import Connection, Message
+
+POOL_FLAGS = [
+    Flag("p|ool", "HOST[:PORT]", "use this central manager"),
+    Flag("deb|ug", "", "accepted; has no effect"),
+]
+HOST_FLAGS = [
+    Flag("n|ame", "HOST", "ask the daemon on that host"),
+    Flag("addr|ess", "ADDRESS", "ask the daemon at that address"),
+    *POOL_FLAGS,
+]
+
+
+def pool_config(arguments: Arguments) -> Config:
+    if "pool" not in arguments:
+        return load()
+    # With no collector listed as local, queries go to the named one.
+    return load(
+        "TOOL", {**os.environ, "_CONDOR_COLLECTOR_HOST": arguments.value("pool"), "_CONDOR_DAEMON_LIST": "MASTER"}
+    )
+
+
+def named_hosts(arguments: Arguments) -> list[str]:
+    return arguments.values("name") + [f"<{address.strip('<>')}>" for address in arguments.values("address")]
+
+
+def reach(arguments: Arguments, daemon: str) -> Connection:
+    hosts = named_hosts(arguments)
+    if len(hosts) > 1:
+        raise PoolError(f"this command talks to one {daemon} at a time", "Run it once for each host.")
+    return connect(pool_config(arguments), daemon, hosts[0] if hosts else "")
+
+
+def pool_members(config: Config, kind: str, constraint: str = "") -> list[tuple[str, str]]:
+    """The host and address of each daemon of a kind; a startd once, however many slots it has."""
+    collector = connect(config, "collector")
+    query = {"type": "QueryAds", "kinds": [kind], "constraint": constraint, "columns": ["Machine", "MyAddress"]}
+    members = {row for reply in collector.stream(query) for row in reply["rows"]}
+    collector.close()
+    return sorted(members)
+
+
+def selection(words: Iterable[str], mine: bool = False) -> Message:
+    """The jobs that ids and user names pick. With no words: all jobs, or with `mine` the caller's."""
+    ids = {word: job_id(word) for word in words}
+    return {
+        "ids": [found for found in ids.values() if found],
+        "owners": [word.partition("@")[0] for word, found in ids.items() if not found],
+        "mine": mine and not ids,
+    }
+
+
+def selection_text(words: Iterable[str]) -> str:
+    """The same choice, as a constraint."""
+    from pool_daemons.classad import unparse
+
+    chosen = selection(words)
+    tests = [
+        f"ClusterId == {cluster}" + ("" if proc == WHOLE_CLUSTER else f" && ProcId == {proc}")
+        for cluster, proc in chosen["ids"]
+    ]
+    return " || ".join(tests + [f"Owner == {unparse(owner, old=True)}" for owner in chosen["owners"]])
+
+
+def constraint(arguments: Arguments, *more: str) -> str:
+    typed = arguments.values("constraint")
+    if not all(text.strip() for text in typed):  # an unset shell variable must not come to mean every job
+        raise PoolError("the constraint is empty", "Give an expression, such as 'JobStatus == 5'.")
+    return all_of([*typed, *more])
+
+
+def all_of(tests: list[str]) -> str:
+    tests = [test for test in tests if test]
+    return tests[0] if len(tests) == 1 else " && ".join(f"({test})" for test in tests)
