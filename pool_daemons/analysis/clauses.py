@@ -7,7 +7,9 @@ from pool_daemons.classad.forms import value_tree
 from pool_daemons.jobs import status
 
 # Slots insist on these even where Requirements leaves them out.
-RESOURCES = {name: parse(f"TARGET.{name} >= Request{name}") for name in ("Cpus", "Memory", "Disk", "GPUs")}
+RESOURCES = {
+    f"request{name.lower()}": parse(f"TARGET.{name} >= Request{name}") for name in ("Cpus", "Memory", "Disk", "GPUs")
+}
 CHANGING = frozenset(
     ("state", "activity", "loadavg", "totalloadavg", "keyboardidle", "consoleidle", "clockmin", "clockday")
 )
@@ -62,7 +64,7 @@ def job_clauses(job: Ad) -> list[Clause]:
 
 
 def requested(job: Ad) -> dict[str, Stored]:
-    return {key: test for name, test in RESOURCES.items() if job.lookup(key := f"request{name.lower()}")}
+    return {key: test for key, test in RESOURCES.items() if is_true(job.evaluate(key))}
 
 
 def fits(job: Ad, slot: EmptySlot | Ad) -> bool:

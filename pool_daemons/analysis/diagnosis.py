@@ -89,12 +89,12 @@ class Diagnosis:
             )
         if found := obstacles(self.job, self.pool.slots):
             return f"cannot run on any slot: {found[0]}"
-        return "has requirements that depend on the time or on a slot's state, and no slot meets them now; wait, or loosen them."
+        return "has requirements on the time or a slot's state that no slot meets now; wait, or loosen them."
 
 
 def accepts(slot: Ad, job: Ad) -> bool:
     started = "Start" not in slot or is_true(slot.evaluate("Start", job))
-    return started and slot.get("State") not in CLOSED_STATES and slot.get("Draining") is not True
+    return started and slot.get("State") not in CLOSED_STATES and slot.get("Requirements") is not False
 
 
 def start_clauses(slot: Ad) -> list[Clause]:
@@ -106,7 +106,7 @@ def refusal(slot: Ad, job: Ad) -> str:
     if slot.get("Draining") is True or slot.get("State") == "Drained":
         return "is being drained"
     if not failed:
-        return "is evicting a job"
+        return "is closed to new jobs for now (its StartLog says why)"
     return "has START set to false" if failed.text == "false" else f"starts jobs only if {shortened(failed.text)}"
 
 

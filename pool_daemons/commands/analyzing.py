@@ -107,7 +107,8 @@ def slot_report(diagnosis: Diagnosis, detailed: bool) -> list[str]:
         "The slots that meet each of its conditions, when they are empty:",
         "",
         *clause_table("Slots", clauses, slots),
-        f"{job['ClusterId']:03}.{job['ProcId']:03}:  Run analysis summary ignoring user priority.  Of {len(slots)} slots,",
+        f"{job['ClusterId']:03}.{job['ProcId']:03}:  Run analysis summary ignoring user priority.  "
+        f"Of {len(slots)} slots,",
         *(f"{len(found):7} {phrase}" for found, phrase in zip(diagnosis.slots, STANDINGS.values(), strict=True)),
         "",
     ]

@@ -27,8 +27,7 @@ COLUMNS = [
     Column("SLOT", -4, "Name", lambda name: cells.text(name).partition("@")[0].removeprefix("slot")),
     Column("JOB", -6, "JobId"),
     Column("RUNTIME", 11, "JobStart MyCurrentTime", cells.since),
-    Column("PID", -6, "JobPid"),
-    Column("PROGRAM", -1, "Cmd"),
+    Column("ACTIVITY", -1, "Activity"),
 ]
 
 

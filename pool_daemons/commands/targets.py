@@ -8,6 +8,7 @@ from pool_daemons.commands.cli import Flag
 from pool_daemons.commands.job_ids import WHOLE_CLUSTER, job_id
 from pool_daemons.config import load
 from pool_daemons.errors import PoolError
+from pool_daemons.wire.address import Address, manager_address, runs_here
 from pool_daemons.wire.client import connect
 
 TYPE_CHECKING = False
@@ -30,12 +31,22 @@ HOST_FLAGS = [
 
 
 def pool_config(arguments: Arguments) -> Config:
-    if "pool" not in arguments:
-        return load()
+    config = load()
+    if "pool" not in arguments or is_own_manager(config, arguments.value("pool")):
+        return config
     # With no collector listed as local, queries go to the named one.
     return load(
         "TOOL", {**os.environ, "_CONDOR_COLLECTOR_HOST": arguments.value("pool"), "_CONDOR_DAEMON_LIST": "MASTER"}
     )
+
+
+def is_own_manager(config: Config, text: str) -> bool:
+    own = manager_address(config)
+    named = Address.parse(text, own.port)
+    names = [own.ip]
+    if runs_here(config, "collector"):
+        names += ["localhost", *map(config.text, ("FULL_HOSTNAME", "HOSTNAME", "IP_ADDRESS"))]
+    return named.port == own.port and named.ip.lower() in map(str.lower, names)
 
 
 def named_hosts(arguments: Arguments) -> list[str]:
