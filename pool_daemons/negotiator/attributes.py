@@ -19,7 +19,8 @@ class Attributes(dict[str, Stored]):
         return names
 
     def number(self, name: str, default: float = 0.0) -> float:
-        return as_number(evaluate(self.get(name), self), default)
+        stored = self.get(name)
+        return stored if type(stored) is int else as_number(evaluate(stored, self), default)
 
     def text(self, name: str) -> str:
         value = evaluate(self.get(name), self)

@@ -136,7 +136,9 @@ class Reclaim:
         for each in found:
             if not times_within(each.verdict.needs, added(free[each.slot], [each.claim.resources])):
                 too_small.append(each)
-            elif not times_within(each.verdict.needs, free[each.slot]) and self._is_fair(group, [each.claim]):
+            elif times_within(each.verdict.needs, free[each.slot]):
+                continue  # something other than room is in the way
+            elif each.claim.asked_of or self._is_fair(group, [each.claim]):
                 enough.append(each.claim)
         self._ask(group, enough)
         if enough and (group.waited(self._now) < BRIEF_SECONDS or enough[0] in self._spare):

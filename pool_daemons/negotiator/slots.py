@@ -75,7 +75,7 @@ class Slots:
         self._claims: dict[str, Claim] = {}  # by the name of the claimed slot
         self._promised: dict[str, dict[str, Resources]] = {}  # by slot name, then by pending claim
         self._read_by_jobs = set(USUAL_READS)
-        self._changed: dict[Slot, None] = {}
+        self._changed: dict[Slot, bool] = {}  # False if only what is promised or reserved there has changed
         self._progressed: dict[Claim, None] = {}
         self._unconfirmed: dict[str, list[Charge]] = {}  # by machine
 
@@ -106,7 +106,7 @@ class Slots:
             self.by_family[slot.family] = slot
         elif EVERYTHING not in slot.reads and slot.reads.isdisjoint(names) and self._read_by_jobs.isdisjoint(names):
             return
-        self._changed[slot] = None
+        self._changed[slot] = True
 
     def _recharge(self, name: str, ad: Attributes) -> None:
         old = self._end_claim(name)
@@ -181,10 +181,10 @@ class Slots:
 
     def _touch(self, name: str) -> None:
         if name in self.by_name:
-            self._changed[self.by_name[name]] = None
+            self._changed.setdefault(self.by_name[name], False)
 
     def touch_all(self) -> None:
-        self._changed = dict.fromkeys(self.by_name.values())
+        self._changed = dict.fromkeys(self.by_name.values(), True)
 
     def also_read(self, names: set[str]) -> None:
         """Tell slots apart by these attributes too, since jobs read them."""
@@ -198,7 +198,7 @@ class Slots:
         if differing:
             for slot in self.by_name.values():
                 if EVERYTHING in differing or not slot.ad.keys().isdisjoint(differing):
-                    self._changed[slot] = None
+                    self._changed[slot] = True
 
     def claims(self, slot: Slot) -> Iterable[Claim]:
         return self.claims_on.get(slot.family, ())
@@ -231,18 +231,21 @@ class Slots:
 
     def refresh(self) -> list[Slot]:
         """Bring both markets up to date. Returns the slots that had changed."""
-        changed = list(self._changed)
-        self._changed.clear()
-        for slot in changed:
-            self._show(slot)
-        return changed
+        changed, self._changed = self._changed, {}
+        for slot, itself in changed.items():
+            if itself:
+                self._show_whole(slot)
+            self._show_offer(slot)
+        return list(changed)
 
-    def _show(self, slot: Slot) -> None:
+    def _show_whole(self, slot: Slot) -> None:
         whole = self._emptied(slot)
         self.weight = tidy(self.weight - slot.weight + (weight := weight_of(whole)))
         slot.weight = weight
         slot.reads = {"state", "slotid", "availablegpus", *(f"totalslot{name}" for name in resources_of(whole))}
         self._place(self.wholes, slot, whole)
+
+    def _show_offer(self, slot: Slot) -> None:
         free = self.free(slot)
         exhausted = any(free.get(name, 1) <= 0 for name in STEPS) if slot.partitionable else not free.get("")
         if exhausted or not slot.open:

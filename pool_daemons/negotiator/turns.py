@@ -12,7 +12,7 @@ from pool_daemons.negotiator.slots import Slots
 Stopwatch = Callable[[], float]
 
 SLICE = 0.02  # seconds of work before the daemon attends to its connections again
-ALLOWANCE = 0.06  # seconds of searching for one submitter before all the others have had theirs
+ALLOWANCE = 0.06  # seconds of searching with no match for one submitter, before all the others have had theirs
 
 
 class Line:
@@ -108,6 +108,8 @@ class Turns:
             if not searched:
                 return
             matched = self._match(group, now)
+            if matched:
+                self._effort[submitter] = 0
             if not matched or not group.wanted:
                 queue.pop()
             if matched or out_of_time():
