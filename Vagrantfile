@@ -5,14 +5,18 @@ INVENTORY = File.join(__dir__, "inventories", "lab")
 BOX = ENV.fetch("POOL_BOX", "bento/debian-12")
 
 def read_inventory(*path)
-  YAML.safe_load(File.read(File.join(INVENTORY, *path), encoding: "bom|utf-8"))
+  YAML.safe_load(File.read(File.join(INVENTORY, *path), encoding: "bom|utf-8")) || {}
+rescue Psych::SyntaxError => error
+  abort "#{File.join(INVENTORY, *path)} is not YAML: #{error.problem}, on line #{error.line}."
 end
 
 inventory = read_inventory("hosts.yml")
-managers, listed = %w[manager execute].map { |group| inventory.fetch(group).fetch("hosts").keys }
-addresses = Dir.glob("*.yml", base: File.join(INVENTORY, "host_vars")).sort.to_h do |file|
-  [File.basename(file, ".yml"), read_inventory("host_vars", file).fetch("pool_address")]
+managers, listed = %w[manager execute].map do |group|
+  inventory.dig(group, "hosts")&.keys or abort "inventories/lab/hosts.yml must list hosts in the group #{group}."
 end
+addresses = Dir.glob("*.yml", base: File.join(INVENTORY, "host_vars")).sort.to_h do |file|
+  [File.basename(file, ".yml"), read_inventory("host_vars", file)["pool_address"]]
+end.compact
 unplaced = (managers + listed) - addresses.keys
 abort "#{unplaced.join(", ")}: give each a pool_address in inventories/lab/host_vars/NAME.yml." if unplaced.any?
 

@@ -22,7 +22,8 @@ def parser() -> argparse.ArgumentParser:
     main.add_argument("--lab", default=os.environ.get("POOL_LAB", "pool"), help="default: $POOL_LAB, or pool")
     subcommand = main.add_subparsers(dest="subcommand", required=True).add_parser
 
-    subcommand("setup", help="install the packages that the lab needs on this machine")
+    setup = subcommand("setup", help="install the packages that the lab needs on this machine")
+    setup.add_argument("--vm", action="store_true", help="also those that `up --vm` needs")
     pool = subcommand("pool", help="start a lab and install the pool on it")
     up = subcommand("up", help="make and boot bare nodes; those that exist keep their disks")
     for starter in (pool, up):
@@ -31,6 +32,7 @@ def parser() -> argparse.ArgumentParser:
     up.add_argument("nodes", nargs="*", help="only these nodes")
     up.add_argument("--clone", metavar="NODE", help="new nodes get a copy of this node's disk")
     up.add_argument("--network-tools", action="store_true", help="add other network managers, firewalls and NFS")
+    up.add_argument("--vm", action="store_true", help="new nodes are QEMU machines, with Debian's own kernel")
     subcommand("down", help="delete nodes, or the whole lab").add_argument("nodes", nargs="*")
     subcommand("status", help="list the nodes of every lab")
     ssh = subcommand("ssh", help="log in as root, or run a command")
@@ -48,9 +50,9 @@ def main() -> None:
         lab = Lab(options.lab)
         system.require_root()
         if options.subcommand == "setup":
-            system.install_packages()
+            system.install_packages(system.PACKAGE_OF_PROGRAM | (system.VM_PACKAGE_OF_PROGRAM if options.vm else {}))
         else:
-            system.require_packages()
+            system.require_packages(system.PACKAGE_OF_PROGRAM)
             getattr(commands, options.subcommand)(lab, options)
     except system.LabError as error:
         sys.exit(f"lab: {error}")

@@ -8,12 +8,14 @@ from argparse import Namespace
 
 from . import access, cgroups, disk, image, network, power
 from .layout import CHECKOUT, HEAD, LABS, Lab, Node, node_names
-from .system import LabError
+from .system import VM_PACKAGE_OF_PROGRAM, LabError, require_packages
 
 
 def up(lab: Lab, options: Namespace) -> None:
     nodes = [Node(lab, name) for name in options.nodes or node_names(options.workers)]
     original = lab.node(options.clone) if options.clone else None
+    if options.vm:
+        require_packages(VM_PACKAGE_OF_PROGRAM)
     access.create_key(lab)
     for node in nodes:
         if node.exists():
@@ -21,7 +23,7 @@ def up(lab: Lab, options: Namespace) -> None:
         if original:
             disk.clone(node, original)
         else:
-            disk.create(node, image.ensure(options.debian, options.network_tools))
+            disk.create(node, image.ensure(options.debian, options.network_tools, options.vm))
     network.create(lab)
     access.publish(lab)
     for node in nodes:
@@ -51,7 +53,7 @@ def pool(lab: Lab, options: Namespace) -> None:
     playbook = shutil.which("ansible-playbook", path=search_path)
     if not playbook:
         raise LabError("ansible-playbook is neither in .venv nor on PATH. Install the project as README.md says.")
-    up(lab, Namespace(**vars(options), nodes=[], clone=None, network_tools=False))
+    up(lab, Namespace(**vars(options), nodes=[], clone=None, network_tools=False, vm=False))
     sys.stdout.flush()
     installed = subprocess.run([playbook, "-i", lab.inventory, "site.yml"], cwd=CHECKOUT).returncode == 0
     command = f"sudo lab/lab.py --lab {lab.name}"

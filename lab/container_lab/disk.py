@@ -6,7 +6,7 @@ from pathlib import Path
 
 from . import cgroups
 from .layout import Node
-from .system import run, write
+from .system import LabError, run, write
 
 
 def create(node: Node, image: Path) -> None:
@@ -25,6 +25,8 @@ def create(node: Node, image: Path) -> None:
 
 def clone(node: Node, original: Node) -> None:
     """Only the address differs: the hostname, machine id and every key are the original's."""
+    if original.is_vm:
+        raise LabError(f"{original.name} is a virtual machine, and only containers can be cloned.")
     _start_empty(node)
     cgroups.freeze(original, True)
     try:
@@ -47,6 +49,6 @@ def _start_empty(node: Node) -> None:
 
 def _finish(node: Node, image: Path) -> None:
     # The name must sort before systemd's own 80-container-host0.network.
-    network = f"[Match]\nName=host0\n\n[Network]\nAddress={node.address}/24\n"
+    network = f"[Match]\nName=host0 eth0\n\n[Network]\nAddress={node.address}/24\n"
     write(node.disk / "etc/systemd/network/70-lab.network", network)
     node.image.symlink_to(image)

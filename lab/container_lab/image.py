@@ -17,11 +17,12 @@ PACKAGES = (
 NETWORK_TOOLS = "ifupdown,isc-dhcp-client,netplan.io,network-manager,firewalld,ufw,nfs-kernel-server"
 # Installed but off, so that each node can turn on the one that it is to test.
 NETWORK_TOOL_UNITS = ("networking", "NetworkManager", "firewalld", "ufw", "nfs-server")
+VM_PACKAGES = "linux-image-cloud-amd64,udev,kmod,e2fsprogs"
 PER_HOST_FILES = ("etc/ssh/ssh_host_*", "etc/resolv.conf", "etc/hostname", "var/lib/dbus/machine-id")
 
 
-def ensure(debian: str, network_tools: bool) -> Path:
-    packages = f"{PACKAGES},{NETWORK_TOOLS}" if network_tools else PACKAGES
+def ensure(debian: str, network_tools: bool, vm: bool) -> Path:
+    packages = ",".join([PACKAGES, *([NETWORK_TOOLS] if network_tools else []), *([VM_PACKAGES] if vm else [])])
     image = CACHE / f"debian{debian}-{hashlib.sha256(packages.encode()).hexdigest()[:8]}"
     CACHE.mkdir(parents=True, exist_ok=True)
     with image.with_suffix(".lock").open("w") as lock:

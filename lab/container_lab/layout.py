@@ -110,5 +110,9 @@ class Node:
     def cgroup_list(self) -> Path:
         return self.directory / "cgroups"
 
+    @property
+    def is_vm(self) -> bool:
+        return (self.image / "vmlinuz").is_symlink()
+
     def exists(self) -> bool:
         return self.image.is_symlink()

@@ -9,6 +9,7 @@ from .system import LabError, run, succeeds, wait_until
 
 BOOT_SCRIPT = Path(__file__).with_name("boot.sh")
 BOOT_SECONDS = 120
+EMULATED_BOOT_SECONDS = 600
 
 
 def boot(node: Node) -> None:
@@ -19,7 +20,7 @@ def boot(node: Node) -> None:
     enter = ("setsid", "--fork", "nsenter", f"--net={node.lab.namespace_file}", "unshare", "--mount")
     with node.console.open("a") as console:
         subprocess.run(
-            [*enter, "sh", BOOT_SCRIPT, node.name, network.BRIDGE, *groups],
+            [*enter, "sh", BOOT_SCRIPT, "vm" if node.is_vm else "container", node.name, network.BRIDGE, *groups],
             cwd=node.directory,
             env={"PATH": "/usr/sbin:/usr/bin:/sbin:/bin"},
             stdin=subprocess.DEVNULL,
@@ -34,9 +35,10 @@ def wait_for_login(node: Node, condition: str = "true") -> None:
     def logged_in() -> bool:
         if not cgroups.is_running(node):
             raise LabError(f"{node.name} stopped while booting:\n{node.console.read_text(errors='replace')[-1000:]}")
-        return succeeds(*access.ssh_command(node, "-o", "ConnectTimeout=3"), condition)
+        return succeeds(*access.ssh_command(node, "-o", f"ConnectTimeout={30 if node.is_vm else 3}"), condition)
 
-    wait_until(logged_in, BOOT_SECONDS, f"{node.name} does not answer on {node.address}. See {node.console}.")
+    seconds = EMULATED_BOOT_SECONDS if node.is_vm else BOOT_SECONDS
+    wait_until(logged_in, seconds, f"{node.name} does not answer on {node.address}. See {node.console}.")
 
 
 def reboot(node: Node) -> None:

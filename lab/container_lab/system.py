@@ -16,6 +16,7 @@ PACKAGE_OF_PROGRAM = {
     "systemctl": "systemd",
     "systemd-nspawn": "systemd-container",
 }
+VM_PACKAGE_OF_PROGRAM = {"mke2fs": "e2fsprogs", "qemu-system-x86_64": "qemu-system-x86"}
 
 
 class LabError(Exception):
@@ -27,17 +28,17 @@ def require_root() -> None:
         raise LabError("the lab makes containers and network namespaces, which only root may do. Run it with sudo.")
 
 
-def missing_packages() -> list[str]:
-    return sorted(package for program, package in PACKAGE_OF_PROGRAM.items() if not shutil.which(program))
+def missing_packages(needed: dict[str, str]) -> list[str]:
+    return sorted(package for program, package in needed.items() if not shutil.which(program))
 
 
-def require_packages() -> None:
-    if missing := " ".join(missing_packages()):
-        raise LabError(f"packages are missing. Run `lab/lab.py setup`, or: apt-get install {missing}")
+def require_packages(needed: dict[str, str]) -> None:
+    if missing := " ".join(missing_packages(needed)):
+        raise LabError(f"packages are missing. Install them with: apt-get install {missing}")
 
 
-def install_packages() -> None:
-    if missing := missing_packages():
+def install_packages(needed: dict[str, str]) -> None:
+    if missing := missing_packages(needed):
         if not shutil.which("apt-get"):
             raise LabError(f"this machine has no apt-get. Install its equivalents of: {' '.join(missing)}")
         run("apt-get", "update")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
@@ -42,10 +41,7 @@ def try_address(wanted: plan.Wanted, seconds: int, check_mode: bool) -> dict[str
 
 def diff(move: plan.Move, change: plan.Change) -> list[dict[str, str]]:
     summary = f"{move.interface}: {move.old or 'no address'} becomes the fixed {move.new}, through {change.manager}\n"
-    files = [
-        {"after_header": path, "before": Path(path).read_text() if Path(path).exists() else "", "after": text}
-        for path, text in change.files.items()
-    ]
+    files = [{"after_header": path, "before": host.text_of(path), "after": text} for path, text in change.files.items()]
     return [{"prepared": summary + trial.script(change.stop + change.start)}, *files]
 
 

@@ -1,6 +1,6 @@
 ---
 - name: Fix the host's address
-  when: pool_address_fixed | bool and pool_address | default('', true) | length > 0
+  when: pool_address_fixed | bool and pool_address | default('', true) | string | length > 0
   module_defaults:
     pool_fixed_address:
       address: "{{ pool_address }}"

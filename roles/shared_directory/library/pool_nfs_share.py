@@ -60,7 +60,10 @@ def export(host: Host, path: str, clients: list[str]) -> None:
     text = pool_nfs.exports(path, clients)
     if path and not os.path.isdir(path):
         host.run("install", "--directory", "--mode=0755", path)
-    if text and {host.ask("systemctl", verb, "nfs-server") for verb in ("is-active", "is-enabled")} != {"active", "enabled"}:
+    if text and {host.ask("systemctl", verb, "nfs-server") for verb in ("is-active", "is-enabled")} != {
+        "active",
+        "enabled",
+    }:
         host.run("systemctl", "enable", "--now", "nfs-server", hint="This host's kernel must be able to serve NFS.")
     if text == read(EXPORTS):
         return
@@ -107,7 +110,9 @@ def unmount(host: Host, path: str) -> None:
 
 def refuse_to_hide(path: str) -> None:
     if os.path.isdir(path) and os.listdir(path):
-        raise pool_nfs.ShareError(f"{path} has files here, which a mount would hide. Move them, or choose another path.")
+        raise pool_nfs.ShareError(
+            f"{path} has files here, which a mount would hide. Move them, or choose another path."
+        )
     if os.path.realpath(path) != path:
         raise pool_nfs.ShareError(f"{path} passes through a symbolic link here. Choose a path that does not.")
 

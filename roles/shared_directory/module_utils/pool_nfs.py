@@ -56,7 +56,9 @@ def fstab_with(fstab: str, mount: tuple[str, str] | None) -> str:
         source, path = mount
         for fields in map(_fields, lines):
             if len(fields) > 1 and fields[1].rstrip("/") == path:
-                raise ShareError(f"/etc/fstab already mounts {fields[0]} on {path}. Remove that, or choose another path.")
+                raise ShareError(
+                    f"/etc/fstab already mounts {fields[0]} on {path}. Remove that, or choose another path."
+                )
         lines.append(f"{source} {path} nfs {MOUNT_OPTIONS} 0 0")
     return "".join(f"{line}\n" for line in lines)
 

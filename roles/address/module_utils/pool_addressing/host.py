@@ -11,7 +11,7 @@ import socket
 import subprocess
 import time
 from pathlib import Path
-from typing import Any, Iterable  # noqa: UP035
+from typing import Any
 
 from . import ifcfg, ifupdown, netplan, network_manager, networkd
 from .plan import AddressError, Change, Held, Move, Resolver, held_addresses, parse_resolver
@@ -25,6 +25,10 @@ def run(*command: str) -> str:
     if done.returncode != 0:
         raise AddressError(f"`{' '.join(command)}` failed: {done.stderr.strip()}")
     return done.stdout
+
+
+def text_of(path: str) -> str:
+    return Path(path).read_text(encoding="utf-8") if os.path.exists(path) else ""
 
 
 def addresses() -> list[Held]:
@@ -92,7 +96,7 @@ def _by_networkd(move: Move) -> Change | None:
     # Among drop-ins of one name, /etc wins over /run and /usr/lib.
     patterns = [f"{top}/systemd/network/{Path(found[1]).name}.d/*.conf" for top in ("/usr/lib", "/run", "/etc")]
     drop_ins = {Path(path).name: text for path, text in _read(patterns).items()}
-    texts = [Path(found[1]).read_text(), *(drop_ins[name] for name in sorted(drop_ins))]
+    texts = [text_of(found[1]), *(drop_ins[name] for name in sorted(drop_ins))]
     return networkd.change("\n".join(texts), move)
 
 
@@ -126,6 +130,6 @@ def _is_active(unit: str) -> bool:
     return subprocess.run(["systemctl", "is-active", "--quiet", unit]).returncode == 0
 
 
-def _read(patterns: Iterable[str]) -> dict[str, str]:
+def _read(patterns: list[str]) -> dict[str, str]:
     paths = [path for pattern in patterns for path in sorted(glob.glob(pattern)) if os.path.isfile(path)]
-    return {path: Path(path).read_text(encoding="utf-8") for path in paths}
+    return {path: text_of(path) for path in paths}

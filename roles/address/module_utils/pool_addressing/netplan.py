@@ -54,7 +54,9 @@ def _forget_old(settings: dict[str, Any], move: Move) -> None:
     if "addresses" in settings:
         # An entry is an address, or a mapping from one to its options.
         settings["addresses"] = [
-            entry for entry in settings["addresses"] if str(move.old) not in (entry if isinstance(entry, dict) else [entry])
+            entry
+            for entry in settings["addresses"]
+            if str(move.old) not in (entry if isinstance(entry, dict) else [entry])
         ]
     if move.gateway:
         settings.pop("gateway4", None)

@@ -4,7 +4,14 @@ from __future__ import annotations
 
 from .plan import Change, Move
 
-PROPERTIES = ("connection.interface-name", "ipv4.method", "ipv4.addresses", "ipv4.gateway", "ipv4.dns", "ipv4.dns-search")
+PROPERTIES = (
+    "connection.interface-name",
+    "ipv4.method",
+    "ipv4.addresses",
+    "ipv4.gateway",
+    "ipv4.dns",
+    "ipv4.dns-search",
+)
 
 
 def change(profile: str, present: dict[str, str], move: Move) -> Change:

@@ -42,7 +42,7 @@ class Move(NamedTuple):
 
 
 class Change(NamedTuple):
-    """A move in a network manager's terms. To make it: stop, write the files, start. To undo it: stop, restore, revert."""
+    """A move in one manager's terms. Making it: stop, write the files, start. Undoing it: stop, restore, revert."""
 
     manager: str
     files: dict[str, str]

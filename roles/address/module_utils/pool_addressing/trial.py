@@ -30,7 +30,7 @@ WantedBy=multi-user.target
 TRIAL_SCRIPT = """\
 if mkdir started; then
     sleep 2  # Lets the task that started this report back.
-    sh -ex make.sh && touch made && echo 'The change is in place.'
+    timeout 120 sh -ex make.sh && touch made && echo 'The change is in place.'
 fi
 if test -e made; then
     for second in $(seq {seconds}); do test -e pending && sleep 1; done

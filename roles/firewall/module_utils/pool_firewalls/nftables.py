@@ -52,7 +52,8 @@ class Ruleset:
     def _refuses(self, chain: Chain) -> bool:
         # The kernel allows no loop of jumps, so this ends.
         return any(
-            key in ("drop", "reject") or (key in ("jump", "goto") and self._refuses(chain._replace(name=value["target"])))
+            key in ("drop", "reject")
+            or (key in ("jump", "goto") and self._refuses(chain._replace(name=value["target"])))
             for key, value in _members([rule["expr"] for rule in self.rules.get(chain, [])])
         )
 
@@ -74,7 +75,9 @@ def drop_in(openings: set[Opening], guards: list[Chain], nft: str) -> str:
     if not openings or not guards:
         return ""
     # With "-", a chain that has gone does not fail the service.
-    steps = [f"{step}=-{nft} '{_insert(chain, openings)}'" for step in ("ExecStartPost", "ExecReload") for chain in guards]
+    steps = [
+        f"{step}=-{nft} '{_insert(chain, openings)}'" for step in ("ExecStartPost", "ExecReload") for chain in guards
+    ]
     return "\n".join(["# Written by the pool's installer.", "[Service]", *steps, ""])
 
 

@@ -1,0 +1,5 @@
+---
+- name: Make the leased addresses fixed ones
+  hosts: all
+  gather_facts: false
+  roles: [address]

@@ -1,0 +1,34 @@
+---
+- name: The rules follow the pool, and leave with it
+  hosts: c-wn1,c-wn2,c-wn3
+  gather_facts: false
+  vars_files: [vars.yml]
+  tasks:
+    - name: Replace c-head with c-wn4, and change the port
+      ansible.builtin.include_role:
+        name: firewall
+      vars:
+        __pool_members: "{{ founders[1:] + [newcomer] }}"
+        pool_port: 9700
+
+    - name: Expect the new port to be open to the newcomer alone
+      ansible.builtin.import_tasks: tasks/expect.yml
+      vars:
+        open_to: {c-head: [22], c-wn4: [22, 9700]}
+
+    - name: Remove the rules
+      ansible.builtin.include_role:
+        name: firewall
+        tasks_from: remove
+
+    - name: Expect only SSH to be open
+      ansible.builtin.import_tasks: tasks/expect.yml
+      vars:
+        open_to: {c-head: [22], c-wn4: [22]}
+
+    - name: Expect nothing saved for the next boot
+      ansible.builtin.command: >-
+        grep -rlE --exclude=*.old 192.168.56.21[0-4] /etc/firewalld /etc/ufw /etc/systemd/system /etc/nftables.conf
+      changed_when: false
+      register: saved
+      failed_when: saved.rc != 1
