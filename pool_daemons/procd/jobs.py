@@ -12,6 +12,9 @@ from pool_daemons.procd.loop import Connection, Loop
 from pool_daemons.procd.mounts import RemoteMounts
 from pool_daemons.wire.processes import Measured, Spawn
 
+# A child that is OOM-killed in the middle of posix_spawn still shares procd's memory, and takes procd with it.
+MIN_DIRECT_MEMORY_BYTES = 16 * 1024 * 1024
+
 
 class Jobs:
     def __init__(self, loop: Loop, accounts: Accounts, confinement: Confinement, remote: RemoteMounts) -> None:
@@ -53,7 +56,8 @@ class Jobs:
         return job
 
     def launch(self, job: Job, request: Spawn, account: Account | None) -> None:
-        if account or request.nice > 0 or may_block(request, self.remote):
+        cramped = 0 < request.memory_bytes < MIN_DIRECT_MEMORY_BYTES
+        if account or cramped or request.nice > 0 or may_block(request, self.remote):
             job.launch = ForkedLaunch(self.loop, request, account, job.launched, job.enclosure.doors)
             job.pid = job.launch.pid
         else:

@@ -13,6 +13,7 @@ REMOTE_KINDS = (
     *("gfs", "ocfs", "9p", "virtiofs", "vboxsf", "fuse", "autofs"),
 )
 MAX_LINKS = 40
+PATH_MAX = 4096
 
 
 class Mount(Struct):
@@ -43,7 +44,7 @@ class RemoteMounts:
 
     def crossed_by(self, path: bytes) -> bool:
         """Follows the path and its links as the kernel would, but stops short of a remote file system."""
-        if not self.points:
+        if not self.points or len(path) > 2 * PATH_MAX:  # a directory and a name in it; the kernel refuses more
             return False
         here, ahead, links = b"/", path.split(b"/")[::-1], 0
         while ahead and here not in self.points and links < MAX_LINKS:

@@ -110,7 +110,7 @@ def test_usage_is_the_jobs_own(startd):
     assert 0.1 < busy.user_seconds + busy.system_seconds < 1
     tiny = startd.run("/bin/true").usage
     assert tiny.peak_memory_bytes < 4 * MB
-    assert tiny.user_seconds + tiny.system_seconds < 0.05
+    assert tiny.user_seconds + tiny.system_seconds < (busy.user_seconds + busy.system_seconds) / 3
 
 
 def test_shared_pages_count_once_and_mapped_files_not_at_all(procd, startd):

@@ -39,9 +39,8 @@ KNOBS = [
     Knob("MACHINE_RESOURCE_<NAME>", "", "text", "A custom resource: a count, or a list of identifiers."),
     Knob("MACHINE_RESOURCE_INVENTORY_<NAME>", "", "text", "A command that reports a custom resource."),
     Knob("OFFLINE_MACHINE_RESOURCE_<NAME>", "", "list", "Identifiers of devices that are not to be offered."),
-    Knob("GPU_DISCOVERY_EXTRA", "", "text", "Options for finding GPUs: -uuid, -repeat N, -divide N, -packed."),
     Knob("STARTD_DETECT_GPUS", "-properties $(GPU_DISCOVERY_EXTRA)", "text", "If empty, GPUs are not looked for."),
-    Knob("GPU_DISCOVERY_EXTRA", "", "macro", "More options for STARTD_DETECT_GPUS."),
+    Knob("GPU_DISCOVERY_EXTRA", "", "macro", "Options for finding GPUs: -uuid, -repeat N, -divide N, -packed."),
     Knob("ENVIRONMENT_FOR_Assigned<NAME>", "", "text", "Variables that tell a job which of a resource it was given."),
     Knob("ENVIRONMENT_VALUE_FOR_UnAssigned<NAME>", "", "text", "Their value for a job that was given none."),
     Knob(
