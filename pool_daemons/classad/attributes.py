@@ -45,7 +45,8 @@ def reference(scope: str, key: str) -> Code:
 
 
 def root_reference(key: str) -> Code:
-    return lambda my, target, run: or_undefined(seek(key, outermost(my), target, run))
+    """`.key`. Between two ads the root is the pair itself, which has no attributes."""
+    return lambda my, target, run: or_undefined(seek(key, outermost(my), target, run) if target is NO_AD else None)
 
 
 def or_undefined(value: Any) -> Any:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from pool_daemons.classad.limits import MAX_TOKENS
+from pool_daemons.classad.limits import MAX_TEXT, MAX_TOKENS
 from pool_daemons.classad.values import ERROR, UNDEFINED, from_bytes, to_bytes
 from pool_daemons.errors import PoolError
 
@@ -55,6 +55,8 @@ def is_name(text: str) -> bool:
 
 
 def tokenize(text: str, old: bool) -> list[Token]:
+    if len(text) > MAX_TEXT:
+        raise mistake(MAX_TEXT, f"The expression passes the limit of {MAX_TEXT:,} characters @", "Shorten it.")
     tokens: list[Token] = []
     for token in scan(text, old):
         tokens.append(token)

@@ -132,11 +132,11 @@ def subtract_times(left: Any, right: Any) -> Any:
 def multiply_times(left: Any, right: Any) -> Any:
     if type(right) is RelTime:
         left, right = right, left
-    return duration(left.seconds * right) if type(left) is RelTime and type(right) in NUMBERS else ERROR
+    return duration(left.seconds * right) if type(left) is RelTime and type(right) in (int, float) else ERROR
 
 
 def divide_times(left: Any, right: Any) -> Any:
-    return duration(left.seconds / right) if type(left) is RelTime and type(right) in NUMBERS and right else ERROR
+    return duration(left.seconds / right) if type(left) is RelTime and type(right) in (int, float) and right else ERROR
 
 
 def bitwise(on_integers: Binary) -> Binary:

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from pool_daemons.classad.expr import Expr, Stored, stored_tree
 from pool_daemons.classad.lexer import ParseError, mistake, tokenize
-from pool_daemons.classad.limits import MAX_NESTING, MAX_TEXT
+from pool_daemons.classad.limits import MAX_NESTING, MAX_TEXT, MAX_TOKENS
 from pool_daemons.classad.tree import levels
+from pool_daemons.classad.unparser import EXACT
 from pool_daemons.classad.values import MAX_INT, MIN_INT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from pool_daemons.classad.lexer import Token
     from pool_daemons.classad.tree import Tree
 
@@ -32,17 +35,17 @@ CACHE_CHARACTERS = 1 << 20
 
 class Parser:
     def __init__(self, text: str, old: bool) -> None:
-        if len(text) > MAX_TEXT:
-            raise mistake(MAX_TEXT, f"The expression passes the limit of {MAX_TEXT:,} characters @", "Shorten it.")
         self.tokens = tokenize(text, old)[::-1]
+        self.size = len(text)
         self.count = len(self.tokens)
         self.depth = 0
 
-    def whole(self) -> Tree:
+    def whole(self, rule: Callable[[], Tree]) -> Tree:
+        """Read all of the text by `rule`: `expression` or `attributes`."""
         if self.count == 1:
             raise ParseError("The expression is empty", 'Write a value, or "" for an empty string.')
         try:
-            tree = self.expression()
+            tree = rule()
         except RecursionError:
             raise self.too_deep() from None
         self.accept(";")
@@ -50,6 +53,9 @@ class Parser:
             raise self.unexpected("an operator")
         if self.count > MAX_NESTING and sum(1 for _ in levels(tree)) > MAX_NESTING:
             raise self.too_deep()
+        if self.size > MAX_TEXT // 16 or self.count > MAX_TOKENS // 8:
+            # Spelled out in full it may be longer, and what is accepted now must parse again from storage.
+            tokenize(EXACT.text(tree), old=False)
         return tree
 
     def accept(self, kind: str) -> bool:
@@ -88,7 +94,8 @@ class Parser:
 
     def prefixed(self, lowest: int) -> Tree:
         operator, _, offset = self.tokens.pop()
-        if operator == "-" and type(self.tokens[-1][1]) in (int, float):
+        following = self.tokens[-1][1]
+        if operator == "-" and (type(following) is float or (type(following) is int and following)):
             return self.suffixed(number(-self.tokens.pop()[1], offset))
         if lowest > TIGHTEST:
             raise mistake(offset, f"The {operator} @ cannot follow ?:", "Put the fallback value in parentheses.")
@@ -107,7 +114,8 @@ class Parser:
         elif kind == "{":
             tree = ("list", self.items(token, (",",)))
         elif kind == "[":
-            tree = self.ad(token)
+            tree = self.attributes()
+            self.close(token)
         elif kind == ".":
             tree = ("root", self.name())
         else:
@@ -149,7 +157,7 @@ class Parser:
         self.close(opener)
         return tuple(items)
 
-    def ad(self, opener: Token) -> Tree:
+    def attributes(self) -> Tree:
         names: dict[str, str] = {}
         items: dict[str, Tree] = {}
         while self.tokens[-1][0] not in ("]", "end"):
@@ -162,7 +170,6 @@ class Parser:
                 break
             while self.accept(";"):
                 pass
-        self.close(opener)
         return ("ad", tuple(names.values()), tuple(items.values()))
 
     def name(self) -> str:
@@ -221,7 +228,8 @@ class Cache:
         self.characters = 0
 
     def parse(self, text: str) -> Stored:
-        stored = stored_tree(Parser(text, self.old).whole())
+        parser = Parser(text, self.old)
+        stored = stored_tree(parser.whole(parser.expression))
         if type(stored) is Expr:
             self.characters += len(text)
             if self.characters > CACHE_CHARACTERS:

@@ -35,7 +35,7 @@ def compiled(run: Run, text: str, options: str) -> Pattern | None:
 
 @functools.lru_cache(maxsize=128)
 def compile_pattern(text: str, flags: int) -> tuple[Pattern | None, int]:
-    source = regex.sub(rb"(?s)\\Q(.*?)(?:\\E|\Z)|\\.", respelled, to_bytes(text))
+    source = regex.sub(rb"(?s)\\Q(.*?)(?:\\E|\Z)|\\x\{([\da-fA-F]{1,2})\}|\\.", respelled, to_bytes(text))
     size = unrolled_size(source)
     if size > MAX_UNROLLED_PATTERN:
         return None, 0
@@ -46,6 +46,8 @@ def compile_pattern(text: str, flags: int) -> tuple[Pattern | None, int]:
 
 
 def respelled(escape: Match) -> bytes:
+    if escape[2]:
+        return rb"\x" + escape[2].zfill(2)
     return regex.escape(escape[1]) if escape[1] is not None else PCRE_ESCAPES.get(escape[0], escape[0])
 
 

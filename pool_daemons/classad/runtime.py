@@ -168,6 +168,7 @@ def built_in(key: str, scope: Scope, target: Scope, run: Run) -> Any:
 def exported(value: Any, run: Run) -> Any:
     """A value that no longer depends on the evaluation."""
     if type(value) is Items:
+        run.spend(4 * len(value.entries))
         return [exported(item, run) for item in value.values(run)]
     if type(value) is Record:
         run.spend(len(value.ad()))

@@ -77,7 +77,7 @@ def duration_text(seconds: float, first_width: int) -> str:
     while not days and len(clock) > 1 and not clock[0]:
         del clock[0]
     first = f"{days}+{clock[0]:02}" if days else f"{clock[0]:0{first_width}}"
-    return "-" * (seconds < 0) + ":".join([first, *(f"{part:02}" for part in clock[1:])])
+    return "-" * (seconds <= -1) + ":".join([first, *(f"{part:02}" for part in clock[1:])])
 
 
 def time_text(value: AbsTime | RelTime) -> str:

@@ -61,14 +61,17 @@ class Exact:
             if -INFINITY < value < INFINITY:
                 return self.real(value)
             return 'real("NaN")' if value != value else 'real("INF")' if value > 0 else 'real("-INF")'
-        if isinstance(value, RelTime) and self is EXACT:
-            return f"relTime({value.seconds!r})"
-        if isinstance(value, (AbsTime, RelTime)):
-            from pool_daemons.classad.times import time_text
+        return self.time(value) if isinstance(value, (AbsTime, RelTime)) else str(value)
 
-            function = "absTime" if isinstance(value, AbsTime) else "relTime"
-            return f'{function}("{time_text(value)}")'
-        return str(value)
+    def time(self, value: AbsTime | RelTime) -> str:
+        from pool_daemons.classad.times import read_absolute, time_text
+
+        text = time_text(value)
+        if isinstance(value, RelTime):
+            return f"relTime({value.seconds!r})" if self is EXACT else f'relTime("{text}")'
+        if self is EXACT and read_absolute(text) != value:
+            return f"absTime({value.seconds},{value.offset})"
+        return f'absTime("{text}")'
 
     def text(self, tree: Tree) -> str:
         kind = tree[0]

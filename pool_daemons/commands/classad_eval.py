@@ -5,8 +5,11 @@ from __future__ import annotations
 import sys
 
 from pool_daemons.classad import ERROR, Ad, Expr, ParseError, Stored, parse, parse_ads
+from pool_daemons.classad.expr import stored_tree
 from pool_daemons.classad.forms import value_tree
 from pool_daemons.classad.functions.conversions import written
+from pool_daemons.classad.lexer import scan
+from pool_daemons.classad.parser import Parser
 from pool_daemons.classad.runtime import NO_AD, Abandoned, Run, follow
 from pool_daemons.classad.unparser import NEW
 from pool_daemons.commands import cli
@@ -26,8 +29,6 @@ FLAG_WORDS = {f"-{whole}" for flag in (cli.HELP, *FLAGS) for _, whole in flag.fo
 
 
 def is_assignment(text: str) -> bool:
-    from pool_daemons.classad.lexer import scan
-
     tokens = scan(text, old=False)
     return [next(tokens, ("",))[0], next(tokens, ("",))[0]] == ["name", "="]
 
@@ -42,16 +43,24 @@ def read_ad(path: str) -> Ad:
         ads = parse_ads(text)
     except ParseError as error:
         try:
-            ads = parse_ads(f"[{text}\n]")  # assignments with semicolons between them
+            ads = [read_assignments(text)]
         except ParseError:
             raise PoolError(f"{path}: {error.cause}", error.fix) from None
+    if len(ads) > 1:
+        print(f"WARNING: {path} holds {len(ads)} ads (a blank line ends one); only the first is used.", file=sys.stderr)
     return ads[0] if ads else Ad()
+
+
+def read_assignments(text: str) -> Ad:
+    parser = Parser(text, old=False)
+    _, names, trees = parser.whole(parser.attributes)
+    return Ad(zip(names, map(stored_tree, trees), strict=True))
 
 
 def read_argument(text: str) -> Ad | Stored:
     try:
         if is_assignment(text):
-            return parse_ads(f"[{text}\n]")[0]
+            return read_assignments(text)
         stored = parse(text)
     except ParseError as error:
         raise PoolError(f"cannot parse {text[:200]!r}: {error.cause}", error.fix) from None

@@ -6,7 +6,7 @@ from pool_daemons.classad.forms import value_tree
 from pool_daemons.classad.operators import NUMBERS, TIMES, mismatch
 from pool_daemons.classad.tree import levels
 from pool_daemons.classad.unparser import NEW
-from pool_daemons.classad.values import ERROR, MAX_INT, MIN_INT, UNDEFINED, Special
+from pool_daemons.classad.values import ERROR, MAX_INT, MIN_INT, UNDEFINED, AbsTime, Special
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -63,7 +63,7 @@ def to_real(run: Run, value: Any) -> Any:
 def to_boolean(run: Run, value: Any) -> Any:
     if type(value) is str:
         return {"true": True, "false": False}.get(value.lower(), UNDEFINED)
-    number = to_number(value)
+    number = ERROR if type(value) is AbsTime else to_number(value)
     return number if type(number) is Special else number != 0
 
 

@@ -34,12 +34,16 @@ def absolute(run: Run, value: Any = None, offset: Any = None) -> Any:
         return local_time(run.clock())
     if type(value) is str:
         return (offset is None and times.read_absolute(value)) or ERROR
-    seconds: Any = ERROR if type(value) is bool else to_integer(run, value)
+    if type(value) is bool or not (offset is None or type(offset) in (int, float, RelTime)):
+        return ERROR
+    seconds = to_integer(run, value)
     if type(seconds) is Special:
         return seconds
+    if type(value) is AbsTime:
+        return value
     if offset is None:
-        return value if type(value) is AbsTime else local_time(seconds)
-    offset = to_integer(run, offset) if type(offset) in (int, float, RelTime) else ERROR
+        return local_time(seconds)
+    offset = to_integer(run, offset)
     return ERROR if offset is ERROR else AbsTime(seconds, offset)
 
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from pool_daemons.classad.functions import Function
     from pool_daemons.classad.runtime import Run
 
-COMPARISONS_BY_NAME = COMPARISONS | {"is": COMPARISONS["=?="], "isnt": COMPARISONS["=!="]}
+COMPARISONS_BY_NAME = {{"=?=": "is", "=!=": "isnt"}.get(symbol, symbol): code for symbol, code in COMPARISONS.items()}
 
 
 def size(run: Run, value: Any) -> Any:
@@ -22,7 +22,11 @@ def size(run: Run, value: Any) -> Any:
         return len(to_bytes(value))
     if type(value) is Items:
         return len(value.entries)
-    return len(value.ad()) if type(value) is Record else mismatch(value)
+    if type(value) is not Record:
+        return mismatch(value)
+    count = len(value.ad())
+    run.spend(count)  # counting merges an ad with its parent
+    return count
 
 
 def membership(symbol: str) -> Function:
@@ -49,10 +53,8 @@ def compare_each(every: bool) -> Function:
             return mismatch(items)
         for item in items.each(run):
             verdict = compare(item, other, run)
-            if verdict is ERROR:
-                return ERROR
-            if (verdict is True) != every:
-                return not every
+            if verdict is not every:
+                return False if verdict is UNDEFINED else verdict
         return every
 
     return function
@@ -71,9 +73,9 @@ def average(numbers: list[Any]) -> Any:
 
 def extreme(pick: Callable[[list[Any]], Any]) -> Callable[[list[Any]], Any]:
     def summary(numbers: list[Any]) -> Any:
-        if not numbers:
-            return UNDEFINED
-        return float(pick(numbers)) if float in map(type, numbers) else pick(numbers)
+        if len(numbers) < 2:
+            return numbers[0] if numbers else UNDEFINED
+        return (float if float in map(type, numbers) else int)(pick(numbers))
 
     return summary
 

@@ -38,9 +38,9 @@ def regexp_member(run: Run, text: Any, items: Any, options: Any = "") -> Any:
     for item in items.each(run):
         if item is UNDEFINED:
             result = UNDEFINED
-        elif type(item) is not str or pattern is None:
+        elif type(item) is not str:
             return ERROR
-        else:
+        elif pattern is not None:
             run.spend_on(item)
             if search(run, pattern, to_bytes(item)):
                 return True
@@ -83,7 +83,7 @@ def substitution(fixed_modes: str) -> Function:
         run.spend(template.count("\\"))
         result = bytearray()
         try:
-            for piece in replaced(run, pattern, to_bytes(subject), to_bytes(template), fixed_modes or options.lower()):
+            for piece in replaced(run, pattern, to_bytes(subject), to_bytes(template), fixed_modes + options.lower()):
                 result += piece
                 if len(result) > MAX_TEXT:
                     raise Abandoned

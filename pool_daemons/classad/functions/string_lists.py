@@ -15,14 +15,19 @@ if TYPE_CHECKING:
     from pool_daemons.classad.runtime import Run
 
 DELIMITERS = ", "
+SEARCH_DELIMITERS = ", \t\r\n"  # HTCondor's membership and subset tests split at more than the rest
+
+
+def pieces_of(run: Run, text: str, delimiters: str) -> list[bytes]:
+    marks = to_bytes(delimiters)
+    raw = to_bytes(text).translate(bytes.maketrans(marks, bytes(len(marks))))
+    run.spend(raw.count(0) // 2)
+    return raw.split(b"\0")
 
 
 def items_of(run: Run, text: str, delimiters: str) -> list[bytes]:
     """The items, trimmed of white space; empty ones are dropped."""
-    marks = to_bytes(delimiters)
-    raw = to_bytes(text).translate(bytes.maketrans(marks, bytes(len(marks))))
-    run.spend(raw.count(0) // 2)
-    return list(filter(None, map(bytes.strip, raw.split(b"\0"))))
+    return list(filter(None, map(bytes.strip, pieces_of(run, text, delimiters))))
 
 
 def all_strings(*values: Any) -> bool:
@@ -53,12 +58,13 @@ def over_numbers(summary: Callable[[list[Any]], float], if_empty: object) -> Fun
 def lenient(function: Callable[[Run, str, str, str, bool], bool], ignore_case: bool) -> Function:
     """Give `function` two strings and the delimiters. One undefined argument counts as an empty string."""
 
-    def checked(run: Run, first: Any, second: Any, delimiters: Any = DELIMITERS) -> Any:
+    def checked(run: Run, first: Any, second: Any, delimiters: Any = UNDEFINED) -> Any:
         if not all(type(value) is str or value is UNDEFINED for value in (first, second, delimiters)):
             return ERROR
         if first is UNDEFINED and second is UNDEFINED:
             return UNDEFINED
-        return function(run, first or "", second or "", delimiters or DELIMITERS, ignore_case)
+        delimiters = SEARCH_DELIMITERS if delimiters is UNDEFINED else delimiters
+        return function(run, first or "", second or "", delimiters, ignore_case)
 
     return checked
 
@@ -74,13 +80,15 @@ def is_member(run: Run, item: str, text: str, delimiters: str, ignore_case: bool
 
 
 def is_subset(run: Run, part: str, whole: str, delimiters: str, ignore_case: bool) -> bool:
-    return item_set(run, part, delimiters, ignore_case) <= item_set(run, whole, delimiters, ignore_case)
+    wanted = item_set(run, part, delimiters, ignore_case)
+    return wanted <= item_set(run, whole, delimiters, ignore_case) if wanted else not part
 
 
 def intersect(run: Run, first: Any, second: Any, delimiters: Any = DELIMITERS) -> Any:
     if not all_strings(first, second, delimiters):
         return mismatch(first, second, delimiters)
-    return not set(items_of(run, first, delimiters)).isdisjoint(items_of(run, second, delimiters))
+    left, right = (set(pieces_of(run, text, delimiters or DELIMITERS)) for text in (first, second))
+    return any(left & right)  # alone in the family, this one does not trim its items
 
 
 FUNCTIONS: dict[str, Function] = {

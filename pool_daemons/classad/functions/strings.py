@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from pool_daemons.classad.functions.conversions import to_string, to_strings
+from pool_daemons.classad.lexer import SPACE
 from pool_daemons.classad.limits import MAX_TEXT
 from pool_daemons.classad.runtime import Abandoned, Items
-from pool_daemons.classad.values import ERROR, UNDEFINED, Special, from_bytes, to_bytes
+from pool_daemons.classad.values import ERROR, MAX_INT, UNDEFINED, Special, from_bytes, to_bytes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,8 +15,6 @@ if TYPE_CHECKING:
 
     from pool_daemons.classad.functions import Function
     from pool_daemons.classad.runtime import Run
-
-SPACE = " \t\r\n\f\v"
 
 
 def joined(run: Run, separator: str, values: Any) -> Any:
@@ -28,7 +27,7 @@ def joined(run: Run, separator: str, values: Any) -> Any:
     return text if text.isascii() else from_bytes(to_bytes(text))  # halves of a character may have met
 
 
-def join(run: Run, separator: Any, *values: Any) -> Any:
+def join(run: Run, separator: Any = "", *values: Any) -> Any:
     """Undefined values are skipped, unless there are no others."""
     if not values and type(separator) is Items:
         separator, values = "", (separator,)
@@ -41,7 +40,7 @@ def join(run: Run, separator: Any, *values: Any) -> Any:
     return joined(run, "" if separator is UNDEFINED else to_string(run, separator), defined)
 
 
-def substr(run: Run, text: Any, offset: Any, length: Any = MAX_TEXT << 32) -> Any:
+def substr(run: Run, text: Any, offset: Any, length: Any = MAX_INT) -> Any:
     if UNDEFINED in (text, offset, length):
         return UNDEFINED
     if type(text) is not str or type(offset) is not int or type(length) is not int:
