@@ -152,9 +152,10 @@ class Matchmaker:
 
     def decide(self, now: float) -> Outbox:
         self._pass_time(now)
-        if any(is_spare(claim, now) for claim in self.slots.take_progress(now)):
-            self._reviews.repeat()
         changed = self.slots.refresh()
+        for claim in self.slots.take_progress(now):
+            if is_spare(claim, now):
+                self._reviews.fell_idle(claim)
         self.ledger.resize(self.slots.weight)
         self._tell_significant()
         self._reservations.collect(changed, now)

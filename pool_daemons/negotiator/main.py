@@ -43,7 +43,7 @@ class Negotiator(Daemon):
         self.serve(
             Level.SCHEDULER,
             {
-                Demands: self.event(core.demands),
+                Demands: self.event(self.demands),
                 Declined: self.event(core.declined),
                 Regrouped: self.event(lambda link, _: core.regrouped(link)),
             },
@@ -65,6 +65,12 @@ class Negotiator(Daemon):
             self.log.write(f"The schedd {self.core.schedds[link].name} left")
             self.core.schedd_lost(link)
             self.decide_soon()
+
+    def demands(self, link: Link, message: Demands) -> None:
+        if message.schedd.rpartition("@")[2].lower() == link.peer.host:
+            self.core.demands(link, message)
+        else:  # claims are asked back by their schedd's name
+            link.refuse(PoolError(f"{link.peer.host} cannot speak for the schedd {message.schedd}"))
 
     def event(self, report: Callable[[Link, Any], None]) -> Callable[[Link, Any], None]:
         def handle(link: Link, message: Message) -> None:

@@ -177,6 +177,10 @@ class Market:
         """After a whole search: every look that suits the shape."""
         return {entry[-2]: entry[-1] for entry in self._searches[shape].findings if is_current(entry)}
 
+    def ruled_out(self, shape: Shape, look: Look) -> bool:
+        """From what is remembered, with no evaluation."""
+        return self._verdicts.get(look.key, {}).get(shape, True) is None
+
     def sleep(self, shape: Shape) -> None:
         """Put the shape in `woken` when there is something new for it to judge."""
         if shape not in self._beds:

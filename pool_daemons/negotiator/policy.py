@@ -1,6 +1,7 @@
 """The administrator's settings for matching and sharing."""
 
 import math
+import re
 from dataclasses import dataclass, field
 
 from pool_daemons.classad import Stored, parse
@@ -110,8 +111,9 @@ def read_limits(config: Config, knobs: list[str]) -> tuple[dict[str, float], lis
 def read_groups(config: Config) -> tuple[GroupPolicy, ...]:
     names = {name.lower(): name for name in config.items("GROUP_NAMES")}
     for key, name in names.items():
-        if "@" in name or not all(name.split(".")):
-            raise config.error("GROUP_NAMES", f"{name} cannot name a group", "Use words joined by dots.")
+        if not re.fullmatch(r"[\w-]+(\.[\w-]+)*", name):
+            fix = "Write words joined by dots, with no quotes, and put comments on lines of their own."
+            raise config.error("GROUP_NAMES", f"{name} cannot name a group", fix)
         if "." in key and key.rpartition(".")[0] not in names:
             parent = name.rpartition(".")[0]
             raise config.error("GROUP_NAMES", f"the group {name} has no parent", f"Add {parent} to GROUP_NAMES.")

@@ -2,7 +2,9 @@
 
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
+from itertools import islice
 
+from pool_daemons.negotiator.claims import Claim
 from pool_daemons.negotiator.demand import Group
 from pool_daemons.negotiator.reclaim import Reclaim
 from pool_daemons.negotiator.shares import Submitter
@@ -12,6 +14,8 @@ from pool_daemons.negotiator.turns import SLICE, Stopwatch, Turns
 # Going through all groups and claims again is put off only where it is costly: by this many times what it took.
 REST_RATIO = 10
 FREE_SECONDS = 0.002
+LONGEST_REST = 5.0
+HEARD_AT_ONCE = 4  # groups, for each claim that falls idle during a rest
 
 
 class Reviews:
@@ -38,6 +42,14 @@ class Reviews:
     def repeat(self) -> None:
         self._outdated = bool(self._hopeful)
 
+    def fell_idle(self, claim: Claim) -> None:
+        self.repeat()
+        slot = self._slots.by_family.get(claim.family)
+        if look := slot and self._slots.wholes.look_of(slot.name):
+            takers = (group for group in self._hopeful if not self._slots.wholes.ruled_out(group.shape, look))
+            for group in list(islice(takers, HEARD_AT_ONCE)):
+                self.add(group)
+
     def deadline(self, now: float) -> float | None:
         if not self._slots.claims_of:
             return None
@@ -48,6 +60,7 @@ class Reviews:
         if not self._slots.claims_of:  # the first claim brings everyone back
             self._queues.clear()
             return None
+        self._rest_until = min(self._rest_until, now + LONGEST_REST)
         if self._outdated and now >= self._rest_until:
             self._outdated = False
             for group in sorted(self._hopeful, key=lambda group: group.order):
@@ -56,7 +69,6 @@ class Reviews:
             return None
         began = self._stopwatch()
         made = self._hear_some(reclaim, now, lambda: self._stopwatch() > began + SLICE)
-        self._spent += self._stopwatch() - began
         self._rest_until = max(self._rest_until, now + REST_RATIO * max(0.0, self._spent - FREE_SECONDS))
         if not self._queues:
             self._spent = 0.0
@@ -71,8 +83,10 @@ class Reviews:
                 unfinished.append(group)
             elif suitable := wholes.suitable(group.shape):
                 group.waiting_since = now if group.waiting_since is None else group.waiting_since
+                began = self._stopwatch()
                 made = made or reclaim()
                 made.make_room(group, suitable)
+                self._spent += self._stopwatch() - began
             else:
                 self.drop(group)
                 wholes.sleep(group.shape)

@@ -154,6 +154,7 @@ def test_a_job_cannot_count_for_less_than_nothing():
     [
         ("PRIORITY_HALFLIFE = 0", "more than zero"),
         ("GROUP_NAMES = a.b", "Add a to GROUP_NAMES"),
+        ("GROUP_NAMES = a # ours", "# cannot name a group"),
         ("GROUP_QUOTA_DYNAMIC_a = 50\nGROUP_NAMES = a", "between 0 and 1"),
         ("GROUP_QUOTA_a = -1\nGROUP_NAMES = a", "zero or more"),
         ("PREEMPTION_REQUIREMENTS = (", "not an expression"),
