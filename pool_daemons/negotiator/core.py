@@ -66,7 +66,7 @@ class Matchmaker:
 
     def reconsider(self) -> None:
         """Priorities or policy have changed."""
-        self._reviews.repeat()
+        self._next_tick = 0.0
 
     def statistics(self) -> WireAd:
         groups = [group for schedd in self.schedds.values() for group in schedd.groups.values()]
@@ -151,7 +151,7 @@ class Matchmaker:
                 self._end(group)
 
     def decide(self, now: float) -> Outbox:
-        self._pass_time(now)
+        ticked = self._pass_time(now)
         changed = self.slots.refresh()
         for claim in self.slots.take_progress(now):
             if is_spare(claim, now):
@@ -165,6 +165,10 @@ class Matchmaker:
         if reclaim := self._reviews.hear(self._reclaim, now):
             self._outbox += reclaim.messages()
             self._update_markets()
+        if ticked and (overdrafts := self.ledger.overdrafts()):
+            reclaim = self._reclaim()
+            reclaim.repay(overdrafts)
+            self._outbox += reclaim.messages()
         self.ledger.post(now)
         messages = self._outbox.copy()
         self._outbox.clear()
@@ -183,7 +187,8 @@ class Matchmaker:
             deadlines.append(self._next_tick)
         return min(deadlines, default=None)
 
-    def _pass_time(self, now: float) -> None:
+    def _pass_time(self, now: float) -> bool:
+        """Returns whether a tick was due."""
         self._now = now
         for shape in self.matches.pass_time(now):
             self._wake(shape)
@@ -192,13 +197,15 @@ class Matchmaker:
         if self._confirm_by is not None and now >= self._confirm_by:
             self._confirm_by = None
             self.slots.drop_unconfirmed()
-        if not self._next_tick - TICK <= now < self._next_tick:  # the clock may have been set back
-            self._next_tick = now + TICK
-            self.slots.offers.pass_time()
-            self.slots.wholes.pass_time()
-            self._reservations.expire(now)
-            self._reviews.repeat()
-            self._tidy(now)
+        if self._next_tick - TICK <= now < self._next_tick:  # unless the clock has been set back
+            return False
+        self._next_tick = now + TICK
+        self.slots.offers.pass_time()
+        self.slots.wholes.pass_time()
+        self._reservations.expire(now)
+        self._reviews.repeat()
+        self._tidy(now)
+        return True
 
     def _tidy(self, now: float) -> None:
         """Forget shapes that are out of use, and with them the reasons that they gave to tell slots apart."""

@@ -13,6 +13,7 @@ from pool_daemons.negotiator.demand import Group, Order, Schedd
 from pool_daemons.negotiator.market import Look
 from pool_daemons.negotiator.matches import Matches, Outbox, charge_for
 from pool_daemons.negotiator.preemption import Preemption
+from pool_daemons.negotiator.quotas import Branch
 from pool_daemons.negotiator.reservations import BRIEF_SECONDS, Reservations
 from pool_daemons.negotiator.resources import added, times_within
 from pool_daemons.negotiator.shares import Charge, Ledger, Submitter
@@ -72,6 +73,16 @@ class Reclaim:
                 group,
                 [each for each in found if each.claim in self._spare or each.claim.rank <= each.verdict.machine_rank],
             )
+
+    def repay(self, overdrafts: dict[Branch | str, float]) -> None:
+        """Claims would otherwise carry on above a limit that was lowered, or a quota that shrank with the pool."""
+        claims = [claim for claims in self._slots.claims_of.values() for claim in claims]
+        for claim in sorted(claims, key=lambda claim: (claim.asked_of is None, -claim.since)):
+            held: dict[Branch | str, float] = dict.fromkeys(claim.charge.submitter.path, claim.charge.weight)
+            held.update(claim.charge.limits)
+            if any(overdrafts.get(key, 0) > 0 for key in held):
+                self._ask_all([claim])
+                overdrafts = overdrafts | {key: overdrafts.get(key, 0) - amount for key, amount in held.items()}
 
     def _rivals(self, taker: Submitter) -> list[Claim]:
         """The claims of others who would still not be first in line without them."""

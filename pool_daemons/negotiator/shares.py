@@ -145,6 +145,16 @@ class Ledger:
             excess += max(0.0, self.limits_in_use.get(name, 0) + more - self.policy.limit(name))
         return tidy(excess)
 
+    def overdrafts(self) -> dict[Branch | str, float]:
+        """The groups and limits that have more in use than they now may, and by how much."""
+        over: dict[Branch | str, float] = {
+            name: used - self.policy.limit(name) for name, used in self.limits_in_use.items()
+        }
+        for branch in self.tree.groups.values():
+            if not branch.policy.accepts_surplus:
+                over[branch] = branch.weight - branch.ceiling()
+        return {key: amount for key, amount in over.items() if amount > 0}
+
     def stop_setting_aside(self, purpose: Hashable) -> None:
         if self.set_aside.pop(purpose, None):
             self.eased = True

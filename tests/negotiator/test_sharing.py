@@ -183,3 +183,13 @@ def test_a_job_that_needs_a_whole_quota_or_limit_is_not_starved(config, users, s
     pool.submit(users[0], 9999, seconds=(20, 40), **small)
     waiting = pool.run(5).submit(users[1], **large)
     assert pool.run(200) and waiting.started == 1
+
+
+@pytest.mark.parametrize("knob", ["DB_LIMIT", "GROUP_QUOTA_red"])
+def test_claims_do_not_carry_on_above_a_lowered_limit_or_quota(knob):
+    pool = Pool(QUOTAS)
+    pool.machine("m", 16)
+    jobs = pool.submit("red.a", 9999, seconds=(1, 2), ConcurrencyLimits="db")
+    pool.run(7).core.configure(policy(f"{QUOTAS}{knob} = 2"))
+    assert pool.run(2).cores() == {"red.a": 2}
+    assert (pool.run(30).said["Match"], jobs.evictions) == (6, 0)
