@@ -91,13 +91,15 @@ class Ad:
         self._names.pop(name.lower(), None)
         return self._values.pop(name.lower(), default)
 
-    def update(self, mapping: Attributes | Ad) -> None:
+    def update(self, mapping: Attributes | Ad = (), **more: Stored) -> None:
         names, values = self._names, self._values
         pairs: Any = mapping.items() if hasattr(mapping, "items") else mapping
         for name, stored in pairs:
             key = name.lower()
             names.setdefault(key, name)
             values[key] = stored
+        if more:
+            self.update(more)
 
     def own_items(self) -> list[tuple[str, Stored]]:
         return list(zip(self._names.values(), self._values.values(), strict=True))

@@ -37,8 +37,8 @@ class Collector(Daemon):
         withdrawn = dict.fromkeys(name for _, name in self.advertiser.ads)
         self.advertiser.publish("Collector", withdrawn | {name: {}})
 
-    def reload(self) -> None:
-        super().reload()
+    def reload(self, strict: bool = False) -> None:
+        super().reload(strict)
         for member in self.members:
             member.send(Revoked(sorted(self.network.revoked)))
 

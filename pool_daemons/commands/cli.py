@@ -118,7 +118,7 @@ def help_text(usage: str, flags: list[Flag]) -> str:
 def run(command: Callable[[Arguments], int], usage: str, flags: list[Flag]) -> int:
     """Run a command on the process's arguments and return its exit status."""
     # File names and environments need not be UTF-8; pass their bytes through.
-    sys.stdout.reconfigure(errors="surrogateescape")  # type: ignore[union-attr]
+    sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # type: ignore[union-attr]
     flags = [HELP, *flags]
     try:
         arguments = parse(sys.argv[1:], flags)

@@ -1,8 +1,10 @@
 """Answering a Query in slices, so that a long listing holds up no other work."""
 
+import asyncio
+import itertools
 import time
-from collections.abc import Callable, Iterable
-from typing import Any, Protocol
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
+from typing import Any, Protocol, TypeVar
 
 from pool_daemons.classad import Expr, Stored, evaluate, is_name, is_true, parse, to_wire
 from pool_daemons.classad.wire import WireAd, WireValue
@@ -12,6 +14,8 @@ from pool_daemons.wire.requests import Ads, Query, Rows
 
 SLICE_SECONDS = 0.004
 MAX_COLUMNS = 500
+
+Item = TypeVar("Item")
 
 
 class Listed(Protocol):
@@ -64,28 +68,38 @@ def projection(query: Query) -> Callable[[Listed], Any]:
 
 
 async def send_listing(
-    link: Link, query: Query, ads: Iterable[Listed | None], seen: Callable[[Any], object] | None = None
+    link: Link, query: Query, ads: Iterable[Listed], seen: Callable[[Any], object] | None = None
 ) -> None:
-    """Send the Rows or Ads, but not the Done. A None among `ads` is a chance to pause."""
+    """Send the Rows or Ads, but not the Done."""
     test, project = constraint_test(query.constraint), projection(query)
     wrap = Ads if query.columns is None else Rows
-    room = query.limit if query.limit is not None and query.limit >= 0 else float("inf")
-    found: list[Any] = []
-    clock = time.monotonic
-    deadline = clock() + SLICE_SECONDS
-    for ad in ads:
-        if not room:
-            break
-        if ad is not None and (test is None or test(ad)):
+    room = query.limit if query.limit is not None and query.limit >= 0 else None
+    async for part in in_slices(link, ads):
+        found = []
+        for ad in itertools.islice(part if test is None else filter(test, part), room):
             found.append(project(ad))
-            room -= 1
             if seen:
                 seen(ad)
-        if clock() > deadline:
-            if found:
-                link.send(wrap(found))
-                found = []
-            await link.drain()
-            deadline = clock() + SLICE_SECONDS
-    if found:
-        link.send(wrap(found))
+        if found:
+            link.send(wrap(found))
+        if room is not None and not (room := room - len(found)):
+            break
+
+
+async def in_slices(link: Link | None, items: Iterable[Item]) -> AsyncIterator[Iterator[Item]]:
+    """Runs of items, each ending when its time is up. Other work goes on between them, while `link` catches up."""
+    remaining, exhausted = iter(items), False
+
+    def one_slice() -> Iterator[Item]:
+        nonlocal exhausted
+        deadline = time.monotonic() + SLICE_SECONDS
+        for item in remaining:
+            yield item
+            if time.monotonic() > deadline:
+                return
+        exhausted = True
+
+    yield one_slice()
+    while not exhausted:
+        await (link.drain() if link else asyncio.sleep(0))
+        yield one_slice()

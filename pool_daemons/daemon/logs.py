@@ -1,4 +1,4 @@
-"""A daemon's log, rotated under HTCondor's names. Procd writes one as root in condor's directory, so no link is followed."""
+"""A daemon's rotated log. Procd writes one as root in condor's directory, so no link is followed."""
 
 import contextlib
 import os

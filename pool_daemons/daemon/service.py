@@ -5,7 +5,7 @@ import contextlib
 import os
 import socket
 import traceback
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Mapping
 from typing import Any
 
 from pool_daemons import config as configuration
@@ -75,7 +75,7 @@ class Service:
         self,
         daemon: str,
         address: Callable[[], Address],
-        handlers: dict[type[Message], Callable[[Link, Any], object]],
+        handlers: Mapping[type[Message], Callable[[Link, Any], object]],
         opened: Callable[[Link], object],
         lost: Callable[[Link | None], object],
     ) -> None:
@@ -132,13 +132,16 @@ class Service:
 
     # For whoever runs the service
 
-    def reload(self) -> None:
+    def reload(self, strict: bool = False) -> None:
+        """A bad configuration leaves the old one in force; `strict` raises its error as well."""
         try:
             config = configuration.load(self.name.upper())
             permissions = Permissions(config, self.personal)
             self.configure(config)
         except PoolError as error:
             self.log.write(f"ERROR: keeping the previous configuration: {error}")
+            if strict:
+                raise
             return
         self.config, self.permissions = config, permissions
         self.network.reconfigure(config)
@@ -243,7 +246,7 @@ def daemon_log(config: Config, name: str) -> Log:
     knob = f"{name.upper()}_LOG"
     path = config.text(knob)
     try:
-        return open_log(path, config.integer(f"MAX_{knob}", 10 << 20), config.integer(f"MAX_NUM_{knob}", 1))
+        return open_log(path, config.size(f"MAX_{knob}"), config.integer(f"MAX_NUM_{knob}", 1))
     except OSError as error:
         raise PoolError(
             f"cannot write {path}: {error.strerror}", f"Run `chown -R {os.geteuid()} {os.path.dirname(path)}`."

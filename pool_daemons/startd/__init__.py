@@ -1,1 +1,1 @@
-"""The startd: slots, leases and the machine owner's policy."""
+"""Offers this host's slots, runs jobs on them under leases, and enforces the machine owner's policy."""

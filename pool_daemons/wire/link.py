@@ -1,7 +1,6 @@
 """A daemon's side of a connection. Messages sent in one turn of the event loop leave in one write."""
 
 import asyncio
-import contextlib
 from collections.abc import Callable
 from typing import Any, Union
 
@@ -20,7 +19,7 @@ encode = msgspec.msgpack.Encoder().encode
 
 
 def decoder_for(*types: type[Message]) -> Callable[[Any], Message]:
-    return msgspec.msgpack.Decoder(Union[types]).decode  # type: ignore[arg-type]  # noqa: UP007
+    return msgspec.msgpack.Decoder(Union[types]).decode  # noqa: UP007
 
 
 def failure(error: PoolError) -> Failure:
@@ -144,10 +143,10 @@ class Link(asyncio.Protocol):
     def _beat(self) -> None:
         if self.transport.is_closing():
             return
-        self._silent_beats += 1
+        self._silent_beats += self.peer.is_daemon  # a relayed command speaks only when it has something to ask
         if self._silent_beats * KEEPALIVE_SECONDS > SILENCE_SECONDS:
             self.abort(f"nothing was heard for {SILENCE_SECONDS} s")
             return
-        with contextlib.suppress(RuntimeError):
+        if not self.is_behind:
             self.transport.write(frame(b""))
         self.loop.call_later(KEEPALIVE_SECONDS, self._beat)

@@ -106,6 +106,7 @@ class Network:
             return peer
         context = self._credentials().server
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
         await link.loop.connect_accepted_socket(
             lambda: link, connection, ssl=context, ssl_handshake_timeout=HANDSHAKE_SECONDS
         )

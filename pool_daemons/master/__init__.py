@@ -1,0 +1,1 @@
+"""Starts and restarts the other daemons, and owns the pool's port."""

@@ -1,0 +1,190 @@
+"""The master at work."""
+
+import asyncio
+import contextlib
+import os
+import signal
+import socket
+from collections.abc import Callable
+
+from pool_daemons.config import Config
+from pool_daemons.daemon.mail import send_mail
+from pool_daemons.daemon.service import Service
+from pool_daemons.errors import PoolError, did_you_mean
+from pool_daemons.master.children import FREE_RESTARTS, Child
+from pool_daemons.master.processes import listen_unix
+from pool_daemons.master.relay import relay
+from pool_daemons.wire.address import Address, manager_address
+from pool_daemons.wire.framing import PREAMBLE_BYTES, preamble
+from pool_daemons.wire.link import Link
+from pool_daemons.wire.message import Done
+from pool_daemons.wire.network import on_readable
+from pool_daemons.wire.permissions import Level
+from pool_daemons.wire.requests import Control, Relay, Relayed
+from pool_daemons.wire.tls import HANDSHAKE_SECONDS
+
+DAEMONS = ("collector", "negotiator", "schedd", "startd")
+BUILT_IN = ("master", "procd", "shared_port", "kbdd")  # their work is done whether or not they are listed
+
+
+def listed_daemons(config: Config) -> list[str]:
+    names = [name.lower() for name in config.items("DAEMON_LIST")]
+    for name in names:
+        if name not in DAEMONS + BUILT_IN and (suggestion := did_you_mean(name, [*map(str.upper, DAEMONS)])):
+            raise PoolError(f"{config.source('DAEMON_LIST')}: there is no daemon called {name.upper()}", suggestion)
+    return names
+
+
+class Master(Service):
+    name = "master"
+
+    def __init__(self, config: Config, personal: bool, lock: int, procd: int) -> None:
+        super().__init__(config, personal)
+        self.procd = procd
+        self.children = {name: Child(name, self.network.sockets, personal, lock, self.log) for name in DAEMONS}
+        self.listed: list[str] = []
+        self.leaving = False
+        self.finished: asyncio.Future[int] = self.loop.create_future()
+        self.serve(Level.READ, {Relay: self.relay})
+        self.serve(Level.ADMINISTRATOR, {Control: self.control})
+
+    async def run(self, port: socket.socket, announce: Callable[[], None]) -> int:
+        kind = "personal" if self.personal else "system"
+        self.log.write(f"condor_master starting a {kind} pool as pid {os.getpid()} on {self.address}")
+        manager_address(self.config)
+        self.loop.add_signal_handler(signal.SIGCHLD, self.reap)
+        self.loop.add_signal_handler(signal.SIGHUP, self.reload)
+        self.loop.add_signal_handler(signal.SIGTERM, self.leave, "graceful")
+        for number in (signal.SIGQUIT, signal.SIGINT):
+            self.loop.add_signal_handler(number, self.leave, "fast")
+        self.configure(self.config)
+        listener = listen_unix(self.network.sockets, self.name)
+        on_readable(listener, self.accept)
+        on_readable(port, lambda connection: self.spawn(self.route(connection)))
+        self.join_pool()
+        self.reap()
+        announce()
+        return await self.finished
+
+    def configure(self, config: Config) -> None:
+        listed, patience = listed_daemons(config), stop_patience(config)
+        self.patience = patience
+        unknown = [name.upper() for name in listed if name not in DAEMONS + BUILT_IN]
+        self.log.write(*config.unsupported(), *(f"DAEMON_LIST names {name}, which is not provided" for name in unknown))
+        for name, child in self.children.items():
+            if name in listed and name not in self.listed and not self.leaving:
+                child.switch_on()
+            elif name in self.listed and name not in listed:
+                child.switch_off("graceful", patience)
+            else:
+                child.signal(signal.SIGHUP)
+        self.listed = listed
+        self.advertiser.publish("DaemonMaster", {self.address.host: {"PID": os.getpid()}})
+
+    async def route(self, connection: socket.socket) -> None:
+        """Read which daemon a TCP connection wants, and pass it on untouched."""
+        opening = b""
+        with contextlib.suppress(OSError):
+            async with asyncio.timeout(HANDSHAKE_SECONDS):
+                while len(opening) < PREAMBLE_BYTES:
+                    if not (more := await self.loop.sock_recv(connection, PREAMBLE_BYTES - len(opening))):
+                        break
+                    opening += more
+        if opening == preamble(self.name):
+            self.accept(connection)
+            return
+        with connection:
+            for name, child in self.children.items():
+                if opening == preamble(name):
+                    child.hand_over(connection)
+
+    async def relay(self, link: Link, request: Relay) -> Relayed | None:
+        address = Address.parse(request.address)
+        if request.daemon not in (self.name, *DAEMONS):
+            raise PoolError(f"there is no daemon called {request.daemon}")
+        if self.network.is_here(address):
+            return Relayed(local=True)
+        if not link.peer.is_local:
+            raise PoolError("a master vouches only for its own host's users")
+        await relay(self.network, link, request.daemon, address)
+        return None
+
+    def control(self, link: Link, request: Control) -> Done:
+        names = [name.lower() for name in request.daemons]
+        for name in names:
+            if name != self.name and (name not in self.children or name not in self.listed):
+                raise PoolError(f"{name.upper()} is not in DAEMON_LIST on {self.address.host}")
+        self.log.write(f"{link.peer.user} on {link.peer.host} asked for: {request.action} {' '.join(names)}")
+        everything = not names or self.name in names
+        children = [child for name, child in self.children.items() if name in (self.listed if everything else names)]
+        if request.action == "reconfig" and everything:
+            self.reload(strict=True)
+        elif request.action == "reconfig":
+            for child in children:
+                child.signal(signal.SIGHUP)
+        elif request.action == "on":
+            self.switch_on(children)
+        elif request.action == "off" and self.name in names:
+            self.leave(request.manner)
+        else:
+            self.spawn(self.stop(children, request.manner, again=request.action == "restart"))
+        return Done()
+
+    def switch_on(self, children: list[Child]) -> None:
+        for child in children:
+            if not self.leaving:
+                child.switch_on()
+
+    async def stop(self, children: list[Child], manner: str, again: bool = False) -> None:
+        """The startd goes first, so that this host's schedd hears what became of its jobs."""
+        for stage in (("startd",), ("schedd",), ("negotiator", "collector")):
+            stopping = [child for child in children if child.name in stage]
+            for child in stopping:
+                child.switch_off(manner, self.patience)
+            await asyncio.gather(*(child.gone.wait() for child in stopping))
+        if again:
+            self.switch_on(children)
+
+    def leave(self, manner: str, status: int = 0) -> None:
+        async def stop_all() -> None:
+            await self.stop(list(self.children.values()), manner)
+            self.log.write("condor_master has stopped")
+            if not self.finished.done():
+                self.finished.set_result(status)
+
+        self.leaving = True
+        self.spawn(stop_all())
+
+    def reap(self) -> None:
+        with contextlib.suppress(ChildProcessError):
+            while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+                pid, status = ended[0], os.waitstatus_to_exitcode(ended[1])
+                if pid == self.procd:
+                    self.log.write(f"ERROR: condor_procd ended with status {status}; stopping, to be started afresh")
+                    self.leave("fast", status=1)
+                for child in self.children.values():
+                    if pid == child.pid and (death := child.exited(status)) and child.failures <= FREE_RESTARTS:
+                        self.tell_administrator(child.name, death)
+
+    def tell_administrator(self, daemon: str, death: str) -> None:
+        if recipient := self.config.text("CONDOR_ADMIN"):
+            subject = f"condor_{daemon} died on {self.address.host}"
+            body = f"{death} and is being restarted.\nSee {self.config.text(f'{daemon.upper()}_LOG')}.\n"
+            try:
+                send_mail(self.config.text("MAIL"), recipient, subject, body)
+            except PoolError as error:
+                self.log.write(f"No mail went to CONDOR_ADMIN: {error}")
+
+
+def stop_patience(config: Config) -> tuple[float, float]:
+    return config.number("SHUTDOWN_GRACEFUL_TIMEOUT", 1800), config.number("SHUTDOWN_FAST_TIMEOUT", 300)
+
+
+def supervise(
+    config: Config, personal: bool, port: socket.socket, lock: int, procd: int, announce: Callable[[], None]
+) -> int:
+    async def run() -> int:
+        return await Master(config, personal, lock, procd).run(port, announce)
+
+    # The standard loop, because libuv's state does not survive the forks that start the daemons.
+    return asyncio.run(run())

@@ -1,0 +1,193 @@
+"""The schedd's shell."""
+
+import asyncio
+import gc
+import os
+import time
+from functools import partial
+from typing import Any
+
+from pool_daemons.classad import WireAd
+from pool_daemons.config import Config
+from pool_daemons.daemon.child import run_daemon
+from pool_daemons.daemon.driver import Driver, uptime
+from pool_daemons.errors import PoolError
+from pool_daemons.schedd.ads import schedd_ad, submitter_ads
+from pool_daemons.schedd.committer import Committer
+from pool_daemons.schedd.core import Schedd
+from pool_daemons.schedd.orders import Orders
+from pool_daemons.schedd.queries import Queries
+from pool_daemons.schedd.settings import Settings, read_settings
+from pool_daemons.schedd.store import FILE_NAME, Store, rows_for
+from pool_daemons.schedd.workers import Worker
+from pool_daemons.wire import requests
+from pool_daemons.wire.address import Address
+from pool_daemons.wire.identity import user_name
+from pool_daemons.wire.link import Link
+from pool_daemons.wire.message import Done, Message
+from pool_daemons.wire.permissions import Level
+
+ADVERTISE_SECONDS = 1  # the least time between two counts for the collector
+PRUNE_SECONDS = 600
+
+
+class Waiter(asyncio.Future[None]):
+    """An addressee for the core, so that a request can wait for its turn in the outbox."""
+
+    def send(self, _: Message) -> None:
+        if not self.done():
+            self.set_result(None)
+
+
+class ScheduleDaemon(Driver):
+    """Keeps the queue of jobs that were submitted on this host."""
+
+    name = "schedd"
+    core: Schedd
+
+    async def begin(self) -> None:
+        settings = self.read(self.config)
+        self.store = Store(os.path.join(settings.spool, FILE_NAME))
+        self.committer = Committer(self.store, self.log)
+        self.connections: dict[Worker, asyncio.Task[None]] = {}
+        self.counts_changed = asyncio.Event()
+        gc.disable()  # loading makes no garbage, and a long queue would be scanned many times
+        core = Schedd(settings, self.store.load(), time.time(), uptime())
+        gc.enable()
+        self.log.write(f"The queue holds {sum(core.queue.counts)} job(s)")
+        await self.supervise("schedd", core.from_procd)
+        self.drive(core, core.from_shadow, core.shadows.lost)
+        self.orders, queries = Orders(self), Queries(self)
+        self.serve(
+            Level.READ,
+            {
+                requests.QueryJobs: queries.jobs,
+                requests.QueryBatches: queries.batches,
+                requests.QueryHistory: queries.history,
+            },
+        )
+        self.serve(
+            Level.WRITE,
+            {
+                requests.NewCluster: self.orders.new_cluster,
+                requests.AddJobs: self.orders.add_jobs,
+                requests.CommitJobs: self.orders.commit_jobs,
+                requests.Act: self.orders.act,
+                requests.Edit: self.orders.edit,
+                requests.FetchOutput: self.orders.fetch_output,
+                requests.Tail: self.orders.tail,
+                requests.WatchNodes: self.orders.watch_nodes,
+            },
+        )
+        self.join_pool()
+        self.spawn(self.follow_negotiator())
+        self.spawn(self.advertise())
+        self.spawn(self.prune_history())
+
+    def read(self, config: Config) -> Settings:
+        return read_settings(config, self.address.host, str(self.address), self.personal)
+
+    def configure(self, config: Config) -> None:
+        self.feed(self.core.reconfigure)(self.read(config))
+
+    def disconnected(self, link: Link) -> None:
+        self.orders.forget(link)
+
+    async def stop(self, manner: str) -> None:
+        await asyncio.wait([self.spawn(self.durable())], timeout=5)
+
+    # Who is asking
+
+    def has_account(self, link: Link) -> bool:
+        """A name that another host vouches for counts only if it is the same account here."""
+        peer = link.peer
+        return peer.is_local or ("submit" in peer.roles and user_name(peer.uid) == peer.user)
+
+    def is_super(self, link: Link) -> bool:
+        peer = link.peer
+        if self.personal or (peer.is_local and peer.is_daemon):
+            return peer.uid in (0, os.geteuid())
+        return peer.user in self.core.settings.super_users and "manager" in peer.roles
+
+    # Commits
+
+    def settle(self) -> None:
+        if self.committer.busy:
+            return
+        changes, messages = self.core.take()
+        if changes:
+            self.counts_changed.set()
+            self.committer.commit(rows_for(changes), partial(self.committed, messages))
+        else:
+            self.deliver(messages)
+        if self.core.workers.changed:
+            self.follow_workers()
+
+    def committed(self, messages: list[tuple[Any, Message]]) -> None:
+        self.deliver(messages)
+        self.touch()
+
+    async def durable(self, logs_of: str = "") -> None:
+        """Wait until all that the core has done is on disk, and perhaps in one user's logs."""
+        waiter = Waiter()
+        self.touch()
+        if logs_of:
+            self.core.logs.tell_when_written(logs_of, waiter)
+        else:
+            self.core.send(waiter, Done())
+        await waiter
+
+    def check_writable(self) -> None:
+        if self.committer.trouble:
+            raise PoolError(self.committer.trouble, "Nothing was changed. Ask the administrator to free some space.")
+
+    async def prune_history(self) -> None:
+        while True:
+            await asyncio.sleep(PRUNE_SECONDS)
+            while rows := self.store.excess_history(self.core.settings.history_records):
+                if not self.committer.busy:
+                    self.committer.commit(rows, self.touch)
+                await asyncio.sleep(0.1)
+
+    # Other daemons
+
+    async def follow_negotiator(self) -> None:
+        groups = self.core.groups
+        handlers = {
+            kind: self.feed(lambda _, message, act=act: act(message)) for kind, act in self.core.from_negotiator.items()
+        }
+        central = partial(self.network.central, "negotiator")
+        await self.keep_linked(
+            "negotiator", central, handlers, self.feed(groups.connected), lambda _: groups.disconnected()
+        )
+
+    def follow_workers(self) -> None:
+        workers = self.core.workers
+        workers.changed = False
+        for worker in self.connections.keys() - set(workers.by_address.values()):
+            self.connections.pop(worker).cancel()
+        for worker in set(workers.by_address.values()) - self.connections.keys():
+            self.connections[worker] = self.spawn(self.follow(worker))
+
+    async def follow(self, worker: Worker) -> None:
+        workers = self.core.workers
+        await self.keep_linked(
+            "startd",
+            partial(Address.parse, worker.address),
+            {kind: self.feed(act) for kind, act in self.core.from_startd.items()},
+            self.feed(partial(workers.connected, worker)),
+            self.feed(lambda _: workers.disconnected(worker)),
+        )
+
+    async def advertise(self) -> None:
+        while True:
+            self.counts_changed.clear()
+            gone: dict[str, WireAd | None] = {name: None for kind, name in self.advertiser.ads if kind == "Submitter"}
+            self.advertiser.publish("Scheduler", {self.core.settings.name: schedd_ad(self.core)})
+            self.advertiser.publish("Submitter", gone | submitter_ads(self.core))
+            await asyncio.sleep(ADVERTISE_SECONDS)
+            await self.counts_changed.wait()
+
+
+def main() -> int:
+    return run_daemon(ScheduleDaemon)

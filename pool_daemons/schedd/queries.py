@@ -1,0 +1,133 @@
+"""Reading the queue and its history."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from pool_daemons.classad import Stored, WireAd
+from pool_daemons.daemon.listing import constraint_test, in_slices, send_listing
+from pool_daemons.jobs import values
+from pool_daemons.jobs.attributes import PRIVATE
+from pool_daemons.schedd.job import Cluster, Job
+from pool_daemons.schedd.queue import jobs_of, no_counts
+from pool_daemons.wire.link import Link
+from pool_daemons.wire.message import Done
+from pool_daemons.wire.requests import Batch, Batches, QueryBatches, QueryHistory, QueryJobs, QueueTotals, Selection
+
+if TYPE_CHECKING:
+    from pool_daemons.schedd.main import ScheduleDaemon
+
+PRIVATE_KEYS = frozenset(prefix + name.lower() for name in PRIVATE for prefix in ("", "match_exp_"))
+BATCHES_PER_MESSAGE = 2000
+NOBODY = ":"  # no account has this name
+
+
+class Public(Job):
+    """Another user's job. Its secrets are hidden from constraints too, which could otherwise guess at them."""
+
+    __slots__ = ()
+
+    def __init__(self, job: Job) -> None:
+        self.cluster, self.proc, self.own, self.status = job.cluster, job.proc, job.own, job.status
+
+    def lookup(self, key: str) -> Stored | None:
+        return None if key in PRIVATE_KEYS else super().lookup(key)
+
+    def to_wire(self) -> WireAd:
+        return {name: value for name, value in super().to_wire().items() if name.lower() not in PRIVATE_KEYS}
+
+
+class Queries:
+    def __init__(self, daemon: ScheduleDaemon) -> None:
+        self.daemon = daemon
+        self.queue = daemon.core.queue
+
+    def _scope(self, link: Link, selection: Selection) -> tuple[str, str]:
+        """The one owner to list, and the one whose secrets may be shown; empty for all."""
+        if self.daemon.is_super(link):
+            return "", ""
+        user = link.peer.user
+        return user if selection.mine else "", user if self.daemon.has_account(link) else NOBODY
+
+    def _visible(self, jobs: Iterable[Job], reader: str) -> Iterator[Job]:
+        return (job if reader in ("", job.cluster.owner) else Public(job) for job in jobs)
+
+    def _totals(self, link: Link, matched: list[int]) -> QueueTotals:
+        settings, user = self.daemon.core.settings, link.peer.user
+        mine = self.queue.counts_of.get(user) or no_counts()
+        return QueueTotals(settings.name, settings.address, user, matched, mine, self.queue.counts)
+
+    async def jobs(self, link: Link, query: QueryJobs) -> Done:
+        owner, reader = self._scope(link, query.selection)
+        chosen = (job for choice in self.queue.select(query.selection, owner) for job in jobs_of(*choice))
+        matched = no_counts()
+
+        def count(job: Job) -> None:
+            matched[job.status] += 1
+
+        await send_listing(link, query, self._visible(chosen, reader), count)
+        link.send(self._totals(link, matched))
+        return Done()
+
+    async def history(self, link: Link, query: QueryHistory) -> Done:
+        owner, reader = self._scope(link, query.selection)
+        if not self.daemon.committer.trouble:
+            await self.daemon.durable()  # a job that has left the queue is found here
+        jobs = self.daemon.store.history(query.selection, owner, query.forwards)
+        await send_listing(link, query, self._visible(jobs, reader))
+        return Done()
+
+    async def batches(self, link: Link, query: QueryBatches) -> Done:
+        owner, reader = self._scope(link, query.selection)
+        test, summary = constraint_test(query.constraint), Summary()
+        async for choices in in_slices(link, self.queue.select(query.selection, owner)):
+            for cluster, procs in choices:
+                if test is None and procs is None and "jobbatchname" not in cluster.spellings:
+                    summary.add_cluster(cluster)
+                    continue
+                async for jobs in in_slices(link, self._visible(jobs_of(cluster, procs), reader)):
+                    for job in filter(test, jobs):
+                        summary.add_job(job)
+        batches = [] if query.totals_only else list(summary.batches.values())
+        for at in range(0, len(batches), BATCHES_PER_MESSAGE):
+            link.send(Batches(batches[at : at + BATCHES_PER_MESSAGE]))
+        link.send(self._totals(link, summary.matched))
+        return Done()
+
+
+class Summary:
+    """The rows of condor_q's default view. Whole clusters are added from their counters."""
+
+    def __init__(self) -> None:
+        self.batches: dict[tuple[str, str], Batch] = {}
+        self.matched = no_counts()
+        self.counted: set[tuple[str, int]] = set()
+        self.dags: set[tuple[str, str]] = set()
+
+    def add_cluster(self, cluster: Cluster) -> None:
+        if cluster.jobs:
+            self._add(next(iter(cluster.jobs.values())), next(reversed(cluster.jobs)), enumerate(cluster.counts))
+
+    def add_job(self, job: Job) -> None:
+        self._add(job, job.proc, [(job.status, 1)])
+
+    def _add(self, job: Job, last: int, counts: Iterable[tuple[int, int]]) -> None:
+        cluster, nodes, dag = job.cluster, values.integer(job, "dag_nodestotal"), values.integer(job, "dagmanjobid")
+        default = f"DAG: {dag or cluster.id}" if dag or nodes else f"ID: {cluster.id}"
+        name = values.text(job, "jobbatchname").encode(errors="replace").decode() or default
+        key, first = (cluster.owner, name), (cluster.id, job.proc)
+        batch = self.batches.get(key)
+        if batch is None:
+            batch = self.batches[key] = Batch(*key, values.integer(job, "qdate"), 0, no_counts(), first, first)
+        if nodes:  # a DAG's row counts its nodes, and not the job that runs them
+            self.dags.add(key)
+            batch.total += nodes
+        else:
+            batch.first, batch.last = batch.first if any(batch.counts) else first, (cluster.id, last)
+            if key not in self.dags and (name, cluster.id) not in self.counted:
+                self.counted.add((name, cluster.id))
+                batch.total += values.integer(job, "totalsubmitprocs")
+        for status, count in counts:
+            self.matched[status] += count
+            batch.counts[status] += 0 if nodes else count

@@ -1,0 +1,86 @@
+"""The schedd's knobs, read once so that its core needs no configuration."""
+
+from dataclasses import dataclass, field
+
+from pool_daemons.classad import Stored
+from pool_daemons.config import Config
+
+ACTIONS = ("Remove", "Hold", "Release", "Vacate")
+
+
+@dataclass(frozen=True)
+class Rule:
+    """One of the pool's periodic expressions."""
+
+    knob: str
+    condition: Stored
+    reason: Stored | None = None
+    subcode: Stored | None = None
+
+
+@dataclass
+class Settings:
+    name: str
+    address: str
+    uid_domain: str = ""
+    personal: bool = False
+    spool: str = "/spool"
+    config_file: str = ""
+    lowest_uid: int = 1000
+    super_users: list[str] = field(default_factory=list)
+    workgroups: dict[str, list[str]] = field(default_factory=dict)
+    most_jobs: int = 2**31
+    most_jobs_per_owner: int = 2**31
+    most_jobs_per_submission: int = 2**31
+    most_local_jobs_per_owner: int = 200
+    local_conditions: dict[str, Stored] = field(default_factory=dict)  # for "Local" and "Scheduler"
+    immutable: frozenset[str] = frozenset()
+    protected: frozenset[str] = frozenset()
+    policy_seconds: float = 60
+    rules: dict[str, list[Rule]] = field(default_factory=dict)  # by action
+    mail_program: str = "/usr/bin/mail"
+    mail_domain: str = ""
+    history_records: int = 1_000_000
+
+
+def read_settings(config: Config, host: str, address: str, personal: bool) -> Settings:
+    name = config.text("SCHEDD_NAME").partition("@")[0]
+    workgroups: dict[str, list[str]] = {}
+    for entry in config.items("POOL_WORKGROUPS"):
+        user, _, group = entry.partition(":")
+        if not user or not group:
+            raise config.error("POOL_WORKGROUPS", f"{entry!r} is not user:group", "Write each as in ada:optics.")
+        workgroups.setdefault(user, []).append(group)
+    conditions = {kind: config.expression(f"START_{kind}_UNIVERSE") for kind in ("Local", "Scheduler")}
+    return Settings(
+        name=f"{name}@{host}" if name and name.lower() != host else host,
+        address=address,
+        uid_domain=config.text("UID_DOMAIN"),
+        personal=personal,
+        spool=config.text("SPOOL"),
+        config_file=config.files[0] if config.files else "",
+        lowest_uid=config.integer("POOL_MIN_JOB_UID"),
+        super_users=[user.partition("@")[0] for user in config.items("QUEUE_SUPER_USERS")],
+        workgroups=workgroups,
+        most_jobs=config.integer("MAX_JOBS_SUBMITTED"),
+        most_jobs_per_owner=config.integer("MAX_JOBS_PER_OWNER"),
+        most_jobs_per_submission=config.integer("MAX_JOBS_PER_SUBMISSION"),
+        most_local_jobs_per_owner=config.integer("MAX_RUNNING_SCHEDULER_JOBS_PER_OWNER"),
+        local_conditions={kind: condition for kind, condition in conditions.items() if condition is not None},
+        immutable=frozenset(name.lower() for name in config.items("IMMUTABLE_JOB_ATTRS")),
+        protected=frozenset(name.lower() for name in config.items("PROTECTED_JOB_ATTRS")),
+        policy_seconds=max(config.number("PERIODIC_EXPR_INTERVAL"), 1),
+        rules={action: rules for action in ACTIONS if (rules := read_rules(config, action))},
+        mail_program=config.text("MAIL"),
+        mail_domain=config.text("EMAIL_DOMAIN") or config.text("UID_DOMAIN"),
+        history_records=config.integer("POOL_HISTORY_RECORDS"),
+    )
+
+
+def read_rules(config: Config, action: str) -> list[Rule]:
+    base = f"SYSTEM_PERIODIC_{action.upper()}"
+    return [
+        Rule(knob, condition, config.expression(f"{knob}_REASON"), config.expression(f"{knob}_SUBCODE"))
+        for knob in [*(f"{base}_{name}" for name in config.items(f"{base}_NAMES")), base]
+        if (condition := config.expression(knob)) not in (None, False) and condition is not None
+    ]

@@ -1,0 +1,125 @@
+"""A job's directory in its owner's spool: files saved for its next run, and those of `condor_submit -spool`."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from pool_daemons.classad import to_wire
+from pool_daemons.daemon.core import Helper
+from pool_daemons.jobs import holds, sandbox, values
+from pool_daemons.jobs.launch import raw
+from pool_daemons.jobs.status import HELD
+from pool_daemons.schedd.job import Job
+from pool_daemons.schedd.substitution import as_run
+from pool_daemons.wire.files import CopyFiles, Placement, Received, RemoveSpooled, Source, Trouble
+
+if TYPE_CHECKING:
+    from pool_daemons.schedd.core import Schedd
+
+COPIES_AT_ONCE = 4  # for each owner
+Answer = Callable[[Trouble | None], object]
+
+
+class Spool:
+    def __init__(self, core: Schedd) -> None:
+        self.core = core
+        self.waiting: dict[str, deque[tuple[CopyFiles, Answer]]] = {}
+        self.copying: dict[Helper, dict[int, Answer]] = {}
+        self.staging: dict[Job, list[Answer]] = {}  # with whoever waits for each
+
+    def path(self, job: Job, part: str = "") -> bytes:
+        return raw(f"{self.core.settings.spool}/users/{job.cluster.owner}/{job}/{part}".rstrip("/"))
+
+    # A set of saved files counts once the commit that names it is on disk, so a crash leaves a whole one.
+
+    def saved_files(self, job: Job) -> bytes:
+        number = job.own.get("SavedFilesNumber")
+        return self.path(job, f"saved.{number}") if number else b""
+
+    def next_saved_files(self, job: Job) -> bytes:
+        job.own.setdefault("SavedFilesNumber", 0)  # there will be something to clean up
+        return self.path(job, f"saved.{values.integer(job, 'savedfilesnumber') + 1}")
+
+    def keep_saved_files(self, job: Job) -> None:
+        self._remove(job, self.saved_files(job))
+        job.count("SavedFilesNumber")
+        self.core.queue.save(job)
+
+    def forget_saved_files(self, job: Job) -> None:
+        if path := self.saved_files(job):
+            self._remove(job, path)
+            job.own["SavedFilesNumber"] = 0
+
+    def clean_up(self, job: Job) -> None:
+        if "SavedFilesNumber" in job.own or "StageInFinish" in job.own or job in self.staging:
+            self._remove(job, self.path(job))
+
+    def _remove(self, job: Job, path: bytes) -> None:
+        if path:
+            self.core.send(self.core.shadows.of(job.cluster.owner), RemoveSpooled(path))
+
+    # Spooled jobs
+
+    def outputs(self, job: Job) -> bytes:
+        return self.path(job, "out") if "StageInFinish" in job.own else b""
+
+    def copy_in(self, job: Job) -> None:
+        def done(trouble: Trouble | None) -> None:
+            waiters = self.staging.pop(job)
+            if not self.core.queue.holds(job):
+                self._remove(job, self.path(job))
+            elif trouble:
+                job.own["HoldReason"] = to_wire(
+                    f"its inputs were not spooled: {trouble.cause}. Release it to try again"
+                )
+                self.core.queue.save(job)
+            else:
+                job.own["StageInFinish"] = int(self.core.now)
+                self.core.queue.save(job)
+                if job.status == HELD and job.lookup("holdreasoncode") == holds.SPOOLING_INPUT:
+                    self.core.actions.release(job, "Data files spooled")
+            for waiter in waiters:
+                waiter(trouble)
+
+        if job not in self.staging:
+            self.staging[job] = []
+            self._copy(job, sandbox.inputs(job), Placement(self.path(job, "in")), True, done)
+
+    def copy_out(self, job: Job, answer: Answer) -> None:
+        def done(trouble: Trouble | None) -> None:
+            if not trouble and self.core.queue.holds(job):
+                job.own["StageOutFinish"] = int(self.core.now)
+                self.core.queue.save(job)
+            answer(trouble)
+
+        sources = [Source(self.outputs(job), b"", optional=True)]
+        self._copy(job, sources, sandbox.placement(as_run(job)), False, done)
+
+    def _copy(self, job: Job, sources: list[Source], placement: Placement, fresh: bool, answer: Answer) -> None:
+        request = CopyFiles(next(self.core.streams.numbers), sources, placement, fresh)
+        self.waiting.setdefault(job.cluster.owner, deque()).append((request, answer))
+        self._advance(job.cluster.owner)
+
+    def _advance(self, owner: str) -> None:
+        while waiting := self.waiting.get(owner):
+            shadow = self.core.shadows.of(owner)
+            if len(copying := self.copying.setdefault(shadow, {})) >= COPIES_AT_ONCE:
+                return
+            request, copying[request.stream] = waiting.popleft()
+            self.core.send(shadow, request)
+
+    def copied(self, shadow: Helper, message: Received) -> None:
+        if answer := self.copying.get(shadow, {}).pop(message.stream, None):
+            answer(message.trouble)
+            self._advance(shadow.account)
+
+    def shadow_lost(self, shadow: Helper, reason: str) -> None:
+        waiting = [answer for _, answer in self.waiting.pop(shadow.account, ())]
+        for answer in [*self.copying.pop(shadow, {}).values(), *waiting]:
+            answer(Trouble(f"the owner's shadow was lost: {reason}"))
+
+    def shadows_in_use(self) -> set[Helper]:
+        self.copying = {shadow: copies for shadow, copies in self.copying.items() if copies}
+        return set(self.copying)

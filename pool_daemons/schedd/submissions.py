@@ -1,0 +1,173 @@
+"""Checking what a connection submits. Nothing reaches the queue until all of it has passed."""
+
+from dataclasses import dataclass
+
+from pool_daemons.classad import Ad, WireAd, from_wire, is_name
+from pool_daemons.errors import PoolError
+from pool_daemons.jobs import values
+from pool_daemons.jobs.attributes import FIXED, STATE, with_access
+from pool_daemons.jobs.status import HELD, IDLE, LOCAL, SCHEDULER, VANILLA
+from pool_daemons.schedd.job import Cluster, Job
+from pool_daemons.schedd.queue import Queue
+from pool_daemons.schedd.settings import Settings
+from pool_daemons.wire.requests import AddJobs
+
+RESERVED = with_access(FIXED, STATE)
+IDENTITY = frozenset({"accountinggroup", "acctgroup", "acctgroupuser", "submit_group_id"})
+NICE_GROUP = "nice-user"
+MAX_AD_BYTES = 1 << 20
+MAX_NAMES = 2000
+STARTING_RECORDS: WireAd = {
+    **dict.fromkeys(("NumJobStarts", "NumJobCompletions", "NumCkpts", "NumRestarts", "TotalSuspensions"), 0),
+    **dict.fromkeys(("RemoteWallClockTime", "RemoteUserCpu", "RemoteSysCpu"), 0.0),
+    **dict.fromkeys(("CommittedTime", "CumulativeSuspensionTime", "LastSuspensionTime", "ExitStatus", "JobPrio"), 0),
+    "ExitBySignal": False,
+    "JobStatus": IDLE,
+    "JobUniverse": VANILLA,
+}
+
+
+@dataclass(frozen=True)
+class User:
+    name: str
+    uid: int
+    is_super: bool = False
+    groups: tuple[str, ...] = ()  # Unix groups, which may be named as accounting groups
+
+
+class Submission:
+    def __init__(self, user: User, settings: Settings, queue: Queue) -> None:
+        self.user = user
+        self.settings = settings
+        self.queue = queue
+        self.numbers: set[int] = set()
+        self.clusters: dict[int, Cluster] = {}
+        self.size = 0
+        self.failure: PoolError | None = None
+
+    def new_cluster(self) -> int:
+        if len(self.numbers) >= self.settings.most_jobs_per_submission:
+            raise PoolError("this submission has too many clusters", "Submit it in parts.")
+        number = self.queue.new_cluster_number()
+        self.numbers.add(number)
+        return number
+
+    def add(self, request: AddJobs, now: float) -> None:
+        if self.failure:
+            return
+        try:
+            self._add(request, now)
+        except PoolError as error:
+            self.failure, self.clusters = error, {}
+
+    def take(self) -> list[Cluster]:
+        """The finished clusters, with their jobs. The connection may then submit again."""
+        clusters, size, failure = list(self.clusters.values()), self.size, self.failure
+        self.numbers -= self.clusters.keys()
+        self.clusters, self.size, self.failure = {}, 0, None
+        if failure:
+            raise failure
+        self._check_room(size)
+        for cluster in clusters:
+            cluster.ad["TotalSubmitProcs"] = len(cluster.jobs)
+        return [cluster for cluster in clusters if cluster.jobs]
+
+    def _add(self, request: AddJobs, now: float) -> None:
+        if request.cluster not in self.numbers or (request.shared is None) == (request.cluster not in self.clusters):
+            raise PoolError(f"cluster {request.cluster} is not open on this connection")
+        self.size += len(request.jobs)
+        self._check_room(self.size)
+        if request.shared is not None:
+            self.clusters[request.cluster] = self._new(request.cluster, request.shared, now)
+        cluster = self.clusters[request.cluster]
+        names: frozenset[str] = frozenset()
+        for differences in request.jobs:
+            if not names.issuperset(differences):
+                names |= differences.keys()
+                keys = check_names(names, len(cluster.spellings))
+                is_plain = keys.isdisjoint(RESERVED) and keys.isdisjoint(IDENTITY) and "jobuniverse" not in keys
+            own = cluster.respelled(differences)
+            check_values(own)
+            job = Job(cluster, len(cluster.jobs), own)
+            if names and not is_plain:
+                job.own = {name: value for name, value in own.items() if name.lower() not in RESERVED}
+                self._check_identity(job)
+            if job.status not in (IDLE, HELD) or type(job.lookup("jobstatus")) is not int:
+                raise PoolError("a job can only be submitted idle or held", "Leave JobStatus alone.")
+            cluster.jobs[job.proc] = job
+
+    def _new(self, number: int, shared: WireAd, now: float) -> Cluster:
+        settings, owner = self.settings, self.user.name
+        check_names(frozenset(shared), 0)
+        check_values(shared)
+        ad = Ad.from_wire(STARTING_RECORDS)
+        ad.update(Ad.from_wire({name: value for name, value in shared.items() if name.lower() not in RESERVED}))
+        ad.update(ClusterId=number, Owner=owner, User=f"{owner}@{settings.uid_domain}", MyType="Job")
+        ad.update(QDate=int(now), EnteredCurrentStatus=int(now), ScheddName=settings.name)
+        ad["SUBMIT_UID_DOMAIN"] = settings.uid_domain
+        if groups := settings.workgroups.get(owner):
+            group = values.text(ad, "acctgroup")
+            ad["SUBMIT_GROUP_ID"] = ad.get("SUBMIT_GROUP_ID", group if group in groups else groups[0])
+            if "AccountingGroup" not in ad:
+                ad.update({"AcctGroup": groups[0], "AcctGroupUser": owner, "AccountingGroup": f"{groups[0]}.{owner}"})
+        cluster = Cluster(number, self.user.uid, ad)
+        self._check_identity(Job(cluster, 0, {}))
+        return cluster
+
+    def _check_identity(self, job: Job) -> None:
+        universe = job.lookup("jobuniverse")
+        if universe != job.cluster.universe or universe not in (VANILLA, LOCAL, SCHEDULER):
+            raise PoolError(f"this pool cannot run universe {universe}", "Use vanilla, local or scheduler.")
+        claimed = {key: value for key in IDENTITY if (value := job.lookup(key)) is not None}
+        if not all(isinstance(value, str) and value.isprintable() and " " not in value for value in claimed.values()):
+            raise PoolError("an accounting group or user must be one word in quotes")
+        if self.settings.personal or self.user.is_super:
+            return
+        owner = self.user.name
+        groups = [*self.settings.workgroups.get(owner, ()), *self.user.groups, NICE_GROUP]
+        allowed = {
+            "acctgroupuser": [owner],
+            "acctgroup": groups,
+            "submit_group_id": groups,
+            "accountinggroup": [owner, *(f"{group}.{owner}" for group in groups)],
+        }
+        for key, value in sorted(claimed.items()):
+            if value not in allowed[key]:
+                raise PoolError(
+                    f"{owner} may not submit as {value}",
+                    f"Use your own name, and one of your groups ({', '.join(groups)}). POOL_WORKGROUPS grants more.",
+                )
+
+    def _check_room(self, size: int) -> None:
+        settings, queue = self.settings, self.queue
+        for knob, limit, present in (
+            ("MAX_JOBS_PER_SUBMISSION", settings.most_jobs_per_submission, 0),
+            ("MAX_JOBS_PER_OWNER", settings.most_jobs_per_owner, sum(queue.counts_of[self.user.name])),
+            ("MAX_JOBS_SUBMITTED", settings.most_jobs, sum(queue.counts)),
+        ):
+            if present + size > limit:
+                raise PoolError(
+                    f"that would make more than {limit:,} jobs, which is {knob}",
+                    "Submit fewer at a time, or ask the administrator to raise it.",
+                )
+
+
+def check_names(names: frozenset[str], already: int) -> set[str]:
+    if len(names) + already > MAX_NAMES:
+        raise PoolError(f"a cluster may have at most {MAX_NAMES:,} different attributes")
+    for name in names:
+        if not is_name(name):
+            raise PoolError(f"{name[:80]!r} cannot be the name of an attribute")
+    return {name.lower() for name in names}
+
+
+def check_values(attributes: WireAd) -> None:
+    size = 0
+    for value in attributes.values():
+        if type(value) is str:
+            size += len(value)
+        else:
+            from_wire(value)
+            size += len(value[0]) if type(value) is tuple else 0
+    if size > MAX_AD_BYTES:
+        raise PoolError(f"a job's ad may hold {MAX_AD_BYTES:,} characters, and this has {size:,}", "Put data in files.")

@@ -1,0 +1,1 @@
+"""Reads and writes one user's files and logs on the submit host, as that user."""

@@ -1,0 +1,118 @@
+"""The shadow: it does what the schedd asks, with no more rights than its user has."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterable
+
+from pool_daemons.errors import PoolError
+from pool_daemons.shadow.user_logs import UserLogs
+from pool_daemons.transfer.packing import pack
+from pool_daemons.transfer.records import TransferError, failed, shown, sync_directory
+from pool_daemons.transfer.unpacking import Staging, unpack
+from pool_daemons.wire.files import (
+    AppendEvents,
+    Complaint,
+    CopyFiles,
+    Mail,
+    Received,
+    ReceiveOutputs,
+    RemoveSpooled,
+    SendInputs,
+    WriteOutput,
+)
+from pool_daemons.wire.helper import Helper, Stream, explain_helper
+
+
+class Shadow:
+    def __init__(self) -> None:
+        self.helper = Helper("condor_shadow")
+        self.logs = UserLogs()
+
+    def run(self) -> None:
+        self.helper.serve(
+            {
+                AppendEvents: self.logs.add,
+                SendInputs: self.send_inputs,
+                ReceiveOutputs: self.receive_outputs,
+                CopyFiles: self.copy_files,
+                WriteOutput: self.write_output,
+                RemoveSpooled: lambda request: self.helper.in_thread(lambda: remove_tree(request.path)),
+                Mail: lambda request: self.helper.in_thread(lambda: self.mail(request)),
+            },
+            self.write_logs,
+        )
+
+    def write_logs(self) -> float | None:
+        if report := self.logs.work():
+            self.helper.send(report)
+        return self.logs.seconds_to_wait()
+
+    def send_inputs(self, request: SendInputs) -> None:
+        self.helper.transfer(request.stream, lambda stream: stream.send(pack(request.sources, request.saved)))
+
+    def receive_outputs(self, request: ReceiveOutputs) -> None:
+        self._receive(request, request.label, Stream.chunks)
+
+    def copy_files(self, request: CopyFiles) -> None:
+        self._receive(request, f"copy{request.stream}", lambda _: pack(request.sources))
+
+    def _receive(
+        self, request: ReceiveOutputs | CopyFiles, label: str, chunks: Callable[[Stream], Iterable[bytes]]
+    ) -> None:
+        def receive(stream: Stream) -> None:
+            staging = Staging(request.placement, label)
+            try:
+                prepare_directory(request.placement.directory, request.fresh)
+                size, trouble = unpack(chunks(stream), staging)
+                stream.check()
+                staging.commit()
+            except TransferError as error:
+                size, trouble = 0, error.trouble
+            finally:
+                staging.discard()
+            self.helper.send(Received(request.stream, size, trouble))
+
+        self.helper.transfer(request.stream, receive)
+
+    def write_output(self, request: WriteOutput) -> None:
+        flags = os.O_WRONLY | os.O_CREAT | os.O_NONBLOCK | (0 if request.offset else os.O_TRUNC)
+        try:
+            with open(os.open(request.path, flags, 0o644), "wb") as output:
+                output.seek(request.offset)
+                output.write(request.data)
+        except OSError as error:
+            self.helper.send(Complaint(f"cannot stream to {shown(request.path)}: {error.strerror}"))
+
+    def mail(self, request: Mail) -> None:
+        from pool_daemons.daemon.mail import send_mail  # most shadows never need subprocess
+
+        try:
+            if status := send_mail(request.program, request.recipients, request.subject, request.body).wait():
+                raise PoolError(f"{request.program} exited with status {status}")
+        except PoolError as error:
+            self.helper.send(Complaint(f"no mail was sent about {request.subject}: {error}"))
+
+
+def prepare_directory(path: bytes, fresh: bool) -> None:
+    try:
+        if fresh:
+            remove_tree(path)
+            os.makedirs(path)
+            job_directory = os.path.dirname(path)
+            sync_directory(job_directory)
+            sync_directory(os.path.dirname(job_directory))
+        os.stat(path)
+    except OSError as error:
+        raise failed("use the directory", path, error) from None
+
+
+def remove_tree(path: bytes) -> None:
+    shutil.rmtree(path, ignore_errors=True)
+
+
+def main() -> int:
+    return explain_helper("condor_shadow", "reads and writes a user's files and logs on the submit host.")
+
+
+if __name__ == "__main__":
+    Shadow().run()

@@ -1,0 +1,139 @@
+"""The machine owner's policy: which state each slot is in, and when a job must pause or leave."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from pool_daemons.classad import Ad
+from pool_daemons.jobs import holds, values
+from pool_daemons.startd.claims import Claim
+from pool_daemons.startd.slots import Slot
+from pool_daemons.wire.runs import Ended
+
+if TYPE_CHECKING:
+    from pool_daemons.startd.core import Startd
+    from pool_daemons.startd.runs import Run
+
+FOREVER = float("inf")
+DEFAULT_VACATE_SECONDS = 600
+FAULTS_TO_REST = 5  # of the host's own making, in a row
+REST_SECONDS = 60
+
+
+class Policy:
+    def __init__(self, core: Startd) -> None:
+        self.core = core
+        self.faults = 0
+
+    def tick(self) -> None:
+        self.core.after(self.core.settings.poll_seconds, self.tick)
+        self.review()
+        self.core.runs.dismiss_idle_starters()
+
+    def review(self) -> None:
+        for slot in list(self.core.slots):
+            self._latch(slot)
+            if slot.claim:
+                self._review_claim(slot.claim)
+            elif slot.parent is None:
+                self.review_idle(slot)
+
+    def review_idle(self, slot: Slot) -> None:
+        if self.core.drain and not slot.claim:
+            self.core.slots.enter(slot, "Drained", "Retiring" if self.core.claims.by_id else "Idle", self.core.now)
+        elif not slot.claim:
+            state = "Owner" if self._holds(slot, "isowner") else "Unclaimed"
+            self.core.slots.enter(slot, state, "Idle", self.core.now)
+
+    def refusal(self, claim: Claim, job: Ad) -> str:
+        """Why a claim may not run this further job, or "" if it may."""
+        worklife = values.number(claim.slot.ad, "claim_worklife", -1)
+        if not self._holds(claim.slot, "start", job):
+            return "START is not true for the job"
+        if claim.has_run and 0 <= worklife < self.core.uptime - claim.since:
+            return "the claim is older than CLAIM_WORKLIFE"
+        claim.has_run = True
+        return ""
+
+    def retire(self, claim: Claim, reason: str, seconds: float | None = None) -> None:
+        """The claim's job may finish within its retirement time, or within `seconds` of its start if given."""
+        if claim.run and seconds is None:
+            slot, job, now = claim.slot, claim.run.job, self.core.now
+            promised = values.number(slot.ad, "maxjobretirementtime", 0, job, now)
+            seconds = min(promised, values.number(job, "maxjobretirementtime", promised, slot.ad, now))
+        earlier = FOREVER if claim.retirement_seconds is None else claim.retirement_seconds
+        claim.retirement_seconds, claim.retirement_reason = min(earlier, seconds or 0), reason
+        self.core.claims.close(claim, reason)
+        if claim.run:
+            self._review_claim(claim)
+
+    def suspend(self, run: Run, suspended: bool) -> None:
+        if run.claim and run.stage == "running" and not run.leaving:
+            self.core.runs.freeze(run, suspended)
+            self._show_running(run.claim, run)
+
+    def show_leaving(self, run: Run, activity: str) -> None:
+        core = self.core
+        assert run.claim
+        slot = run.claim.slot
+        core.slots.enter(slot, "Preempting", activity, core.now)
+        if activity == "Vacating":
+            allowed = values.number(slot.ad, "machinemaxvacatetime", DEFAULT_VACATE_SECONDS, run.job, core.now)
+            seconds = min(allowed, values.number(run.job, "jobmaxvacatetime", allowed, slot.ad, core.now))
+            run.kill_at = core.uptime + seconds
+
+    def count_fault(self, ending: Ended) -> None:
+        """A host that cannot start jobs must not keep swallowing them."""
+        self.faults = self.faults + 1 if ending.how == "failed" and not ending.hold else 0
+        if self.faults >= FAULTS_TO_REST:
+            self.faults = 0
+            self.core.set_aside(f"jobs cannot start here: {ending.reason}", REST_SECONDS, close=True)
+
+    def _holds(self, slot: Slot, key: str, job: Ad | None = None, default: bool = False) -> bool:
+        return values.flag(slot.ad, key, default, job, self.core.now)
+
+    def _review_claim(self, claim: Claim) -> None:
+        run, slot = claim.run, claim.slot
+        if run is None:
+            if not self._holds(slot, "start", default=True):
+                self.core.claims.close(claim, "START became false")
+        elif run.stage not in ("preparing", "running"):
+            return
+        elif run.leaving:
+            if slot.activity != "Killing" and (self.core.uptime >= run.kill_at or self._holds(slot, "kill", run.job)):
+                self.core.runs.evict(run, "", "kill")
+        elif self._holds(slot, "want_hold", run.job):
+            reason = values.value(slot.ad, "want_hold_reason", run.job, self.core.now)
+            subcode = int(values.number(slot.ad, "want_hold_subcode", 0, run.job, self.core.now))
+            reason = reason if isinstance(reason, str) else "the machine's WANT_HOLD became true"
+            self.core.runs.evict(run, reason, "hold", (holds.MACHINE_POLICY, subcode))
+        else:
+            self._review_run(claim, run)
+
+    def _review_run(self, claim: Claim, run: Run) -> None:
+        slot, job = claim.slot, run.job
+        if claim.retirement_seconds is not None and self.core.uptime - run.began >= claim.retirement_seconds:
+            gently = self._holds(slot, "want_vacate", job, default=True)
+            self.core.runs.evict(run, claim.retirement_reason, "vacate" if gently else "kill")
+            return
+        wants_suspend = self._holds(slot, "want_suspend", job)
+        may_preempt = claim.retirement_seconds is None and (run.suspended or not wants_suspend)
+        if may_preempt and self._holds(slot, "preempt", job):
+            self.retire(claim, "the machine's PREEMPT became true")
+        elif run.suspended and not run.suspended_by_user and self._holds(slot, "continue", job, default=True):
+            self.suspend(run, False)
+        elif not run.suspended and (run.suspended_by_user or (wants_suspend and self._holds(slot, "suspend", job))):
+            self.suspend(run, True)
+        else:
+            self._show_running(claim, run)
+
+    def _show_running(self, claim: Claim, run: Run) -> None:
+        busy = "Busy" if claim.retirement_seconds is None else "Retiring"
+        self.core.slots.enter(claim.slot, "Claimed", "Suspended" if run.suspended else busy, self.core.now)
+
+    def _latch(self, slot: Slot) -> None:
+        for name in self.core.settings.latched:
+            current = int(self._holds(slot, name.lower()))
+            if slot.ad.get(f"{name}Value") != current:
+                slot.ad.update({f"{name}Value": current, f"{name}Time": int(self.core.now)})
+                self.core.slots.touch(slot)

@@ -1,0 +1,340 @@
+"""A run on this host: prepared by a starter, run by procd, finished by the starter, and kept until it is collected."""
+
+from __future__ import annotations
+
+import itertools
+import signal
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal
+
+from pool_daemons.classad import Ad
+from pool_daemons.daemon.core import HELPER_IDLE_SECONDS, PROCD, Helper, Route
+from pool_daemons.errors import PoolError
+from pool_daemons.jobs import holds, launch, sandbox, values
+from pool_daemons.startd import launching
+from pool_daemons.startd.claims import Claim, Schedd
+from pool_daemons.wire import files, processes
+from pool_daemons.wire.runs import Ended, Forget, Paused, SendOutputs, Start, Started, Steer
+
+if TYPE_CHECKING:
+    from pool_daemons.startd.core import Startd
+
+JOB_ATTRIBUTES = ("JobId", "GlobalJobId", "JobStart", "JobPrio", "JobUniverse")
+NULL = launch.raw(launch.NULL)
+
+
+@dataclass(eq=False)
+class Run:
+    id: str
+    schedd: Schedd
+    claim: Claim | None  # None once its slot has been given up
+    account: str
+    job: Ad
+    scratch: str
+    transfers: bool
+    began: float
+    spawn: processes.Spawn
+    stage: Literal["preparing", "running", "finishing", "ended"] = "preparing"
+    route: Route | None = None
+    inputs: bytes = b""
+    input_bytes: int = 0
+    started: Started | None = None
+    executing_since: float = 0.0
+    suspended: bool = False
+    suspended_by_user: bool = False
+    leaving: Ended | None = None  # what its end will be, since we have asked for it
+    kill_at: float = float("inf")
+    usage: processes.Usage = field(default_factory=processes.Usage)
+    earlier: processes.Usage = field(default_factory=processes.Usage)  # before its last checkpoint
+    disk_kb: int = 0
+    report_at: float = 0.0
+    draft: Ended | None = None  # while the starter finishes
+    ending: Ended | None = None
+
+
+class Runs:
+    def __init__(self, core: Startd, prefix: str) -> None:
+        self.core = core
+        self.prefix = prefix
+        self.numbers = itertools.count(1)
+        self.by_scratch: dict[str, Run] = {}
+        self.alive: dict[int, Run] = {}  # by procd's id
+        self.starters: dict[str, Helper] = {}
+        self.peeks: dict[int, tuple[Run, int]] = {}
+
+    # From the schedd
+
+    def start(self, schedd: Schedd, message: Start) -> None:
+        if message.run in schedd.runs:
+            return
+        core, claim = self.core, schedd.claims.get(message.claim)
+        if claim is None or claim.run or claim.closing:
+            core.tell(schedd, Ended(message.run, "unstarted", reason="its claim had ended"))
+            return
+        number = next(self.numbers)
+        scratch = f"dir_{self.prefix}_{number}"
+        path = launch.raw(f"{core.settings.execute}/{claim.account.name}/{scratch}")
+        transfers = message.inputs is not None
+        try:
+            if message.shared is not None:
+                claim.shared, claim.shared_text = Ad.from_wire(message.shared), None
+            job = Ad.from_wire(message.job, claim.shared)
+            spawn = launching.spawn_for(claim, job, number, path, transfers, core.settings)
+        except PoolError as error:
+            core.tell(schedd, Ended(message.run, "failed", reason=str(error), hold=(holds.FAILED_TO_START, 0)))
+            return
+        if refusal := core.policy.refusal(claim, job):
+            core.claims.close(claim, refusal)
+            core.tell(schedd, Ended(message.run, "unstarted", reason=refusal))
+            return
+        spawn.append = message.resumes
+        starter = self.starter(claim.account.name)
+        run = Run(message.run, schedd, claim, claim.account.name, job, scratch, transfers, core.uptime, spawn)
+        claim.run = schedd.runs[run.id] = self.by_scratch[scratch] = run
+        self._occupy_slot(run, claim)
+        prepare = files.Prepare(scratch, launching.job_ad_text(claim, job), launching.machine_ad_text(claim))
+        if message.inputs is not None:
+            prepare.stream, prepare.urls = next(core.streams.numbers), sandbox.urls(job)
+            run.route = core.streams.join((schedd.link, message.inputs), (starter, prepare.stream))
+        core.send(starter, prepare)
+
+    def steer(self, schedd: Schedd, message: Steer) -> None:
+        if (run := schedd.runs.get(message.run)) is None:
+            return
+        if message.action in ("suspend", "continue"):
+            run.suspended_by_user = message.action == "suspend"
+            self.core.policy.suspend(run, run.suspended_by_user)
+        elif message.action == "restart":
+            self._restart(run)
+        else:
+            self.evict(run, "its schedd asked for that", action=message.action)
+
+    def send_outputs(self, schedd: Schedd, message: SendOutputs) -> None:
+        run = schedd.runs.get(message.run)
+        if run and run.ending:
+            starter, stream = self.starter(run.account), next(self.core.streams.numbers)
+            self.drop_stream(run)
+            run.route = self.core.streams.join((starter, stream), (schedd.link, message.stream))
+            self.core.send(starter, files.Pack(run.scratch, stream, message.sources, message.changed, run.inputs))
+
+    def forget(self, schedd: Schedd, message: Forget) -> None:
+        if (run := schedd.runs.pop(message.run, None)) is None:
+            return
+        if run.ending:
+            self._discard(run)
+        else:
+            self.evict(run, "its schedd no longer knows it", action="kill")
+
+    def peek(self, schedd: Schedd, message: files.Peek) -> None:
+        run = schedd.runs.get(message.run)
+        if run is None or not run.started:
+            self.core.tell(schedd, files.Peeked(message.request, trouble=files.Trouble("the job has not started")))
+            return
+        number = next(self.numbers)
+        self.peeks[number] = run, message.request
+        name = {files.STDOUT: run.spawn.stdout, files.STDERR: run.spawn.stderr}.get(message.file)
+        name = name or run.spawn.directory + b"/" + message.file
+        self.core.send(self.starter(run.account), files.Peek(number, run.scratch, name, message.offset, message.limit))
+
+    # From starters
+
+    def prepared(self, starter: Helper, message: files.Prepared) -> None:
+        run = self._of(starter, message.scratch)
+        if run is None or run.stage != "preparing":
+            return
+        self.core.streams.drop(run.route, cancel=message.trouble is not None)
+        run.route, run.inputs, run.input_bytes = None, message.inputs, message.size
+        if trouble := message.trouble:
+            hold = None if trouble.of_host else (holds.INPUT_TRANSFER, trouble.errno)
+            self._end(run, Ended(run.id, "failed", reason=trouble.cause, hold=hold))
+        else:
+            self._spawn(run)
+
+    def finished(self, starter: Helper, message: files.Finished) -> None:
+        run = self._of(starter, message.scratch)
+        if run and run.draft:
+            ending, run.draft = run.draft, None
+            ending.disk_kb = max(message.disk_kb, run.disk_kb)
+            ending.stderr_tail, ending.left_behind = message.stderr_tail[-1000:], message.left_behind[:50]
+            self._end(run, ending)
+
+    def peeked(self, starter: Helper, message: files.Peeked) -> None:
+        if message.request in self.peeks and self.peeks[message.request][0].account == starter.account:
+            run, message.request = self.peeks.pop(message.request)
+            self.core.tell(run.schedd, message)
+
+    def disk_measured(self, starter: Helper, message: files.DiskMeasured) -> None:
+        if run := self._of(starter, message.scratch):
+            run.disk_kb = max(run.disk_kb, message.disk_kb)
+            self.core.usage.check_disk(run, message.disk_kb)
+
+    def starter_lost(self, starter: Helper, reason: str) -> None:
+        if self.starters.get(starter.account) is not starter:
+            return
+        del self.starters[starter.account]
+        self.core.note(f"Lost the starter of account {starter.account}: {reason}")
+        for number, (run, request) in list(self.peeks.items()):
+            if run.account == starter.account:
+                del self.peeks[number]
+                self.core.tell(run.schedd, files.Peeked(request, trouble=files.Trouble("its starter was lost")))
+        for run in [run for run in self.by_scratch.values() if run.account == starter.account]:
+            if run.stage == "preparing":
+                self._end(run, Ended(run.id, "failed", reason=f"its starter was lost: {reason}"))
+            elif run.draft or run.route:
+                self.core.after(0.5, lambda run=run: self._ask_again(run))  # type: ignore[misc]
+
+    def _ask_again(self, run: Run) -> None:
+        if run.draft:
+            self._finish(run)
+        elif run.ending and run.scratch in self.by_scratch:
+            self.drop_stream(run)
+            self.core.tell(run.schedd, run.ending)
+
+    # From procd
+
+    def spawned(self, message: processes.Spawned) -> None:
+        run = self.alive[message.id]
+        if run.started is None:
+            run.executing_since = self.core.uptime
+            run.report_at = self.core.uptime + self.core.settings.first_report_seconds
+            scratch = run.spawn.environment[b"_CONDOR_SCRATCH_DIR"].decode(errors="replace")
+            run.started = Started(run.id, int(self.core.now), scratch, run.input_bytes)
+            self.core.tell(run.schedd, run.started)
+            self.core.note(f"Job {run.id} of {run.schedd.name} is running as pid {message.pid}")
+
+    def spawn_failed(self, message: processes.SpawnFailed) -> None:
+        run = self.alive.pop(message.id)
+        self._end(run, run.leaving or Ended(run.id, "failed", reason=message.cause, hold=launch.hold_for(message)))
+
+    def exited(self, message: processes.Exited) -> None:
+        run = self.alive.pop(message.id)
+        self.core.usage.record(run, message.usage)
+        if message.out_of_memory and not run.leaving:
+            run.leaving = self.core.usage.out_of_memory(run)
+        ending = run.leaving or Ended(run.id, "exited")
+        if not run.leaving and message.status >= 0 and message.status == run.job.lookup("successcheckpointexitcode"):
+            ending.how = "checkpointed"
+        ending.status, ending.usage, ending.has_files = message.status, run.usage, run.transfers
+        run.stage, run.draft, run.suspended = "finishing", ending, False
+        self._finish(run)
+
+    # From the rest of the core
+
+    def evict(self, run: Run, reason: str, action: str = "vacate", hold: tuple[int, int] | None = None) -> None:
+        """Ask the job to stop, or with "kill" make it."""
+        run.leaving = run.leaving or Ended(run.id, "failed" if hold else "evicted", reason=reason, hold=hold)
+        if run.stage == "preparing":
+            self._end(run, run.leaving)
+        elif run.stage == "running" and action == "kill":
+            self.core.send(PROCD, processes.Signal(run.spawn.id, signal.SIGKILL))
+            self.core.policy.show_leaving(run, "Killing")
+        elif run.stage == "running" and run.kill_at == float("inf"):
+            self.core.send(PROCD, processes.Signal(run.spawn.id, launch.soft_signal(run.job, action)))
+            self.freeze(run, False)
+            self.core.policy.show_leaving(run, "Vacating")
+
+    def freeze(self, run: Run, frozen: bool) -> None:
+        if run.suspended != frozen:
+            run.suspended = frozen
+            self.core.send(PROCD, processes.Signal(run.spawn.id, signal.SIGSTOP if frozen else signal.SIGCONT))
+            if not run.leaving:
+                self.core.tell(run.schedd, Paused(run.id, frozen, max(run.usage.processes, 1)))
+
+    def drop_stream(self, run: Run) -> None:
+        self.core.streams.drop(run.route, cancel=True)
+        run.route = None
+
+    def leave_slot(self, run: Run) -> None:
+        if claim := run.claim:
+            run.claim = claim.run = None
+            for name in (*JOB_ATTRIBUTES, *self.core.settings.copied_job_attributes):
+                claim.slot.ad.pop(name)
+            self.core.slots.enter(claim.slot, "Claimed", "Idle", self.core.now)
+
+    def starter(self, account: str) -> Helper:
+        starter = self.starters.get(account)
+        if starter is None:
+            starter = self.starters[account] = Helper("starter", account)
+            self.core.send(starter, files.Sweep([run.scratch for run in self.by_scratch.values()]))
+        starter.used_at = self.core.uptime
+        return starter
+
+    def replace_starter(self, account: str) -> None:
+        if starter := self.starters.pop(account, None):
+            self.core.dismiss(starter)
+
+    def dismiss_idle_starters(self) -> None:
+        for account in self.starters.keys() - self.accounts_in_use():
+            if self.core.uptime - self.starters[account].used_at > HELPER_IDLE_SECONDS:
+                self.replace_starter(account)
+
+    def accounts_in_use(self) -> set[str]:
+        return {run.account for run in self.by_scratch.values()}
+
+    # Steps
+
+    def _of(self, starter: Helper, scratch: str) -> Run | None:
+        run = self.by_scratch.get(scratch)
+        return run if run and run.account == starter.account else None
+
+    def _occupy_slot(self, run: Run, claim: Claim) -> None:
+        ad, job, now = claim.slot.ad, run.job, self.core.now
+        facts = (run.id.rpartition(".")[0], values.text(job, "globaljobid"), int(now))
+        numbers = (values.integer(job, "jobprio"), values.integer(job, "jobuniverse"))
+        ad.update(zip(JOB_ATTRIBUTES, (*facts, *numbers), strict=True))
+        for name in self.core.settings.copied_job_attributes:
+            if name not in ad and isinstance(found := values.value(job, name.lower()), int | float | str):
+                ad[name] = found
+        ad["CurrentRank"] = float(values.number(ad, "rank", 0, job, now))
+        self.core.slots.enter(claim.slot, "Claimed", "Busy", now)
+
+    def _spawn(self, run: Run) -> None:
+        run.stage = "running"
+        self.alive[run.spawn.id] = run
+        self.core.send(PROCD, run.spawn)
+
+    def _restart(self, run: Run) -> None:
+        if run.ending is None or run.ending.how != "checkpointed":
+            return
+        self.drop_stream(run)
+        if run.claim is None or run.leaving:
+            self._end(run, Ended(run.id, "evicted", reason="its slot was needed", usage=run.usage))
+            return
+        run.ending, run.earlier = None, run.usage
+        run.spawn.id, run.spawn.append = next(self.numbers), True
+        self._spawn(run)
+
+    def _finish(self, run: Run) -> None:
+        assert run.draft
+        spawn, failed = run.spawn, run.draft.status != 0
+        finish = files.Finish(run.scratch, [], spawn.stderr if failed else b"", remove=False)
+        if run.transfers:
+            listed = sandbox.listed_outputs(run.job)
+            finish.inputs, finish.outputs = run.inputs, None if listed is None else [*map(launch.raw, listed)]
+        else:
+            finish.sync = [path for path in {spawn.stdout, spawn.stderr} if path != NULL]
+            finish.remove = run.draft.how != "checkpointed"
+        self.core.send(self.starter(run.account), finish)
+
+    def _end(self, run: Run, ending: Ended) -> None:
+        core = self.core
+        self.drop_stream(run)
+        run.stage, run.ending, ending.at = "ended", ending, int(core.now)
+        core.note(f"Job {run.id} of {run.schedd.name} {ending.how}: {ending.reason or f'status {ending.status}'}")
+        if run.claim and ending.how == "failed" and not ending.hold:
+            core.claims.close(run.claim, ending.reason)
+        core.policy.count_fault(ending)
+        if run.claim and run.claim.closing:
+            core.claims.close(run.claim, "")
+        if run.schedd.runs.get(run.id) is run:
+            core.tell(run.schedd, ending)
+        else:
+            self._discard(run)
+
+    def _discard(self, run: Run) -> None:
+        assert run.ending
+        self.core.streams.drop(run.route, cancel=True)
+        self.leave_slot(run)
+        del self.by_scratch[run.scratch]
+        if run.transfers or run.ending.how != "exited":
+            self.core.send(self.starter(run.account), files.Discard(run.scratch))

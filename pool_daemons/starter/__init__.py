@@ -1,0 +1,1 @@
+"""Builds and removes one account's scratch directories on the execute host, as that account."""

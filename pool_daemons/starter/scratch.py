@@ -1,0 +1,146 @@
+"""A run's scratch directory. Its standard streams lie beside it, where a job's `rm *` cannot lose them."""
+
+import contextlib
+import os
+import shutil
+import stat
+
+import msgspec
+
+from pool_daemons.transfer.records import shown
+from pool_daemons.wire.files import STDERR, STDOUT, Source
+
+JOB_AD, MACHINE_AD = b".job.ad", b".machine.ad"
+OURS = {JOB_AD, MACHINE_AD, STDOUT, STDERR}
+MOST_NAMED = 20
+TAIL_BYTES = 400
+
+Snapshot = dict[bytes, tuple[int, int]]  # size and modification time of each name at the top
+
+
+class ScratchDirectory:
+    def __init__(self, name: str) -> None:
+        self.path = name.encode()
+
+    def beside(self, stream: bytes) -> bytes:
+        return self.path + b"." + stream
+
+    def locate(self, name: bytes) -> bytes:
+        return self.beside(name) if name in (STDOUT, STDERR) else os.path.join(self.path, name)
+
+    def create(self, job_ad: bytes, machine_ad: bytes) -> None:
+        os.mkdir(self.path, 0o700)
+        for name, text in ((JOB_AD, job_ad), (MACHINE_AD, machine_ad)):
+            handle = os.open(self.path + b"/" + name, os.O_WRONLY | os.O_CREAT, 0o644)
+            try:
+                os.write(handle, text)
+            finally:
+                os.close(handle)
+
+    def link_streams(self) -> None:
+        """Saved streams from an earlier run move out to where the program will append to them."""
+        for stream in (STDOUT, STDERR):
+            inside = os.path.join(self.path, stream)
+            with contextlib.suppress(FileNotFoundError):
+                os.rename(inside, self.beside(stream))
+            os.symlink(b"../" + self.beside(stream), inside)
+
+    def snapshot(self, leave_out: set[bytes]) -> bytes:
+        return msgspec.msgpack.encode({name: mark for name, mark in self._top().items() if name not in leave_out})
+
+    def changed(self, inputs: bytes) -> list[bytes]:
+        before = msgspec.msgpack.decode(inputs, type=Snapshot) if inputs else {}
+        return sorted(name for name, mark in self._top().items() if before.get(name) != mark)
+
+    def changed_files(self, inputs: bytes) -> list[Source]:
+        paths = {name: self.locate(name) for name in self.changed(inputs)}
+        return [Source(path, name) for name, path in paths.items() if os.path.isfile(path)]
+
+    def left_behind(self, inputs: bytes, outputs: list[bytes] | None) -> list[str]:
+        """What the job made that will not be sent."""
+        listed = {os.path.normpath(name).split(b"/")[0] for name in outputs or ()}
+        names = []
+        for name in self.changed(inputs):
+            is_directory = os.path.isdir(self.locate(name))
+            if is_directory if outputs is None else listed.isdisjoint((name, b".")):
+                names.append(shown(name) + ("/" if is_directory else ""))
+        return names if len(names) <= MOST_NAMED else [*names[:MOST_NAMED], f"and {len(names) - MOST_NAMED} more"]
+
+    def _top(self) -> Snapshot:
+        marks = {}
+        with contextlib.suppress(OSError):
+            os.chmod(self.path, 0o700)
+            for entry in os.scandir(self.path):
+                if entry.name not in OURS:
+                    status = entry.stat(follow_symlinks=False)
+                    marks[entry.name] = (status.st_size, status.st_mtime_ns)
+        return marks
+
+    def disk_kb(self) -> int:
+        size = 0
+        pending = [self.path]
+        while pending:
+            with contextlib.suppress(OSError), os.scandir(pending.pop()) as entries:
+                for entry in entries:
+                    if entry.is_dir(follow_symlinks=False):
+                        pending.append(entry.path)
+                    elif entry.name not in (JOB_AD, MACHINE_AD):
+                        status = entry.stat(follow_symlinks=entry.name in OURS)
+                        size += min(status.st_size, status.st_blocks * 512)  # holes take no room
+        return -(-size // 1024)
+
+    def remove_if_unused(self) -> bool:
+        """The quick way, for the many jobs that leave nothing there."""
+        try:
+            os.unlink(self.path + b"/" + JOB_AD)
+            os.unlink(self.path + b"/" + MACHINE_AD)
+            os.rmdir(self.path)
+        except OSError:
+            return False
+        return True
+
+    def remove(self) -> None:
+        for path in (self.path, self.beside(STDOUT), self.beside(STDERR)):
+            remove_path(path)
+
+
+def remove_path(path: bytes) -> None:
+    try:
+        os.unlink(path)
+    except FileNotFoundError:
+        pass
+    except OSError:
+        try:
+            shutil.rmtree(path)
+        except (OSError, RecursionError):  # the job locked a directory, or nested them very deep
+            import subprocess
+
+            subprocess.run([b"chmod", b"-R", b"u+rwX", b"--", path], check=False)
+            subprocess.run([b"rm", b"-rf", b"--", path], check=False)
+
+
+def read_part(path: bytes, offset: int, limit: int) -> tuple[bytes, int]:
+    """Some bytes and where they start. A negative offset counts from the end."""
+    handle = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    try:
+        status = os.fstat(handle)
+        start = max(0, status.st_size + offset) if offset < 0 else offset
+        return os.pread(handle, limit, start) if stat.S_ISREG(status.st_mode) else b"", start
+    finally:
+        os.close(handle)
+
+
+def tail(path: bytes) -> str:
+    try:
+        return read_part(path, -TAIL_BYTES, TAIL_BYTES)[0].decode(errors="replace").strip()
+    except OSError:
+        return ""
+
+
+def sync(path: bytes) -> None:
+    with contextlib.suppress(OSError):  # the job may have removed its own output
+        handle = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+        try:
+            os.fsync(handle)
+        finally:
+            os.close(handle)

@@ -1,0 +1,1 @@
+"""Files and directories to a byte stream and back, in constant memory."""

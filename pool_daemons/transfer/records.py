@@ -1,0 +1,48 @@
+"""The stream is a series of records: a header, a name, and for a file its contents."""
+
+import os
+import struct
+
+from pool_daemons.wire.files import Trouble
+
+# kind, permission bits (an errno for PROBLEM), length of the name, size, modification time in nanoseconds
+HEADER = struct.Struct("!cHHQq")
+FILE, DIRECTORY = b"F", b"D"
+SAVED = b"S"  # the files after this were saved by an earlier run
+PROBLEM = b"P"  # the name says what could not be sent; the stream goes on
+END = b"E"
+
+MAX_NAME_BYTES = 4096
+MAX_DEPTH = 100
+
+
+class TransferError(Exception):
+    def __init__(self, cause: str, errno: int = 0) -> None:
+        super().__init__(cause)
+        self.trouble = Trouble(cause, errno)
+
+
+def record(kind: bytes, name: bytes = b"", mode: int = 0, size: int = 0, modified: int = 0) -> bytes:
+    return HEADER.pack(kind, mode, len(name), size, modified) + name
+
+
+def shown(path: bytes) -> str:
+    return path.decode(errors="backslashreplace")
+
+
+def failed(action: str, path: bytes, error: OSError) -> TransferError:
+    return TransferError(f"cannot {action} {shown(path)}: {error.strerror}", error.errno or 0)
+
+
+def check_name(name: bytes) -> None:
+    """A name comes from the other host, and must stay below the directory that it is put in."""
+    if b"\0" in name or any(part in (b"", b".", b"..") for part in name.split(b"/")):
+        raise TransferError(f"the other host sent a file named {shown(name)!r}, which is not allowed")
+
+
+def sync_directory(path: bytes) -> None:
+    handle = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        os.fsync(handle)
+    finally:
+        os.close(handle)

@@ -1,0 +1,149 @@
+"""A shadow's or starter's side of its one connection: blocking, with a thread for each transfer."""
+
+import os
+import queue
+import select
+import sys
+import threading
+import traceback
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Union
+
+import msgspec
+import setproctitle
+
+from pool_daemons.wire.files import CHUNK_BYTES, WINDOW_BYTES, Cancel, Chunk, Credit
+from pool_daemons.wire.framing import HEADER_BYTES, frame
+from pool_daemons.wire.message import Message
+
+CONNECTION = 0  # procd makes it our standard input
+MOST_THREADS = 4096  # fewer could leave senders waiting for receivers that wait for a thread
+
+
+class Cancelled(Exception):
+    """The daemon no longer wants this transfer."""
+
+
+class Stream:
+    """One transfer in either direction. Its inbox gets chunks or credits, and None when it is cancelled."""
+
+    def __init__(self, helper: "Helper", number: int) -> None:
+        self.helper = helper
+        self.number = number
+        self.inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self.cancelled = False
+
+    def send(self, chunks: Iterable[bytes]) -> None:
+        ahead = 0
+        for chunk in chunks:
+            ahead += len(chunk)
+            while ahead > WINDOW_BYTES:
+                ahead -= self._next()
+            self.check()
+            self.helper.send(Chunk(self.number, chunk))
+
+    def chunks(self) -> Iterator[bytes]:
+        used = 0
+        while True:
+            chunk = self._next()
+            yield chunk
+            used += len(chunk)
+            if used >= CHUNK_BYTES:
+                self.helper.send(Credit(self.number, used))
+                used = 0
+
+    def check(self) -> None:
+        if self.cancelled:
+            raise Cancelled
+
+    def _next(self) -> Any:
+        item = self.inbox.get()
+        self.check()
+        return item
+
+
+class Helper:
+    def __init__(self, title: str) -> None:
+        os.environ["SPT_NOENV"] = "1"
+        setproctitle.setproctitle(title)
+        self.streams: dict[int, Stream] = {}
+        self._threads = ThreadPoolExecutor(MOST_THREADS)
+        self._sending = threading.Lock()
+        self._encode = msgspec.msgpack.Encoder().encode
+
+    def send(self, *messages: Message) -> None:
+        with self._sending:
+            data = memoryview(b"".join([frame(self._encode(message)) for message in messages]))
+            while data:
+                data = data[os.write(CONNECTION, data) :]
+
+    def in_thread(self, work: Callable[[], object]) -> None:
+        def guarded() -> None:
+            try:
+                work()
+            except Cancelled:
+                pass
+            except BaseException:  # the daemon starts another helper, and asks again
+                traceback.print_exc()
+                os._exit(1)
+
+        self._threads.submit(guarded)
+
+    def transfer(self, number: int, work: Callable[[Stream], object]) -> None:
+        stream = self.streams[number] = Stream(self, number)
+
+        def run() -> None:
+            try:
+                work(stream)
+            finally:
+                self.streams.pop(number, None)
+
+        self.in_thread(run)
+
+    def serve(
+        self, handlers: dict[type[Message], Callable[[Any], object]], between: Callable[[], float | None]
+    ) -> None:
+        """Until the daemon hangs up. `between` runs after each burst, and says how soon it must run again."""
+        handlers = handlers | {Chunk: self._chunk, Credit: self._credit, Cancel: self._cancel}
+        decode = msgspec.msgpack.Decoder(Union[tuple(handlers)]).decode  # noqa: UP007
+        buffer = bytearray()
+        landing = memoryview(bytearray(2 * CHUNK_BYTES))
+        try:
+            while True:
+                wait = between()
+                if wait is not None and not select.select([CONNECTION], [], [], wait)[0]:
+                    continue
+                if not (count := os.readv(CONNECTION, [landing])):
+                    break
+                buffer += landing[:count]
+                while len(buffer) >= (end := HEADER_BYTES + int.from_bytes(buffer[:HEADER_BYTES])):
+                    message = decode(buffer[HEADER_BYTES:end])
+                    del buffer[:end]
+                    handlers[type(message)](message)
+        except ConnectionError:
+            pass
+        except Exception:
+            traceback.print_exc()
+        os._exit(0)  # without waiting for transfers that can never end
+
+    def _chunk(self, message: Chunk) -> None:
+        if stream := self.streams.get(message.stream):
+            stream.inbox.put(message.data)
+
+    def _credit(self, message: Credit) -> None:
+        if stream := self.streams.get(message.stream):
+            stream.inbox.put(message.count)
+
+    def _cancel(self, message: Cancel) -> None:
+        if stream := self.streams.get(message.stream):
+            stream.cancelled = True
+            stream.inbox.put(None)
+
+
+def explain_helper(name: str, summary: str) -> int:
+    """What a helper's command does when a person runs it."""
+    wants_help = any(word.lstrip("-") in ("h", "help") for word in sys.argv[1:])
+    text = f"{name} {summary}\nIt is not run by hand: the pool starts one for each account that needs it."
+    print(text, file=sys.stdout if wants_help else sys.stderr)
+    return 0 if wants_help else 1
