@@ -56,9 +56,9 @@ def clauses_of(ad: Ad, attribute: str) -> list[Clause]:
 
 def job_clauses(job: Ad) -> list[Clause]:
     clauses = clauses_of(job, "Requirements")
-    named = {name for clause in clauses for name in clause.own_names}
     for key, test in requested(job).items():
-        if key not in named:
+        resource = key.removeprefix("request")
+        if not any(key in clause.own_names and resource in clause.other_names for clause in clauses):
             clauses.append(Clause(Expr(value_tree(test)), job))
     return clauses
 

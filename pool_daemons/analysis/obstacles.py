@@ -13,6 +13,7 @@ MIRRORED = {">=": "<=", ">": "<", "<=": ">=", "<": ">", "==": "==", "=?=": "=?="
 UNITS = {"memory": " MB", "disk": " KB"}
 MAX_OBSTACLES = 5
 MAX_OFFERS = 4
+SLOTS_TO_SAMPLE = 200  # for the names of attributes; reading every slot's would hold up the collector
 MAX_CLAUSE_LENGTH = 200
 CHANGE_REQUIREMENTS = "change the job's requirements"
 
@@ -122,7 +123,8 @@ def nearest(
 def unknown_attribute(needs: str, name: str, job: Ad, slots: list[EmptySlot], where: str) -> Obstacle:
     if f"Request{name}" in job:
         return Obstacle(f"{needs}, but no slot{where} has any {name}", f"remove request_{name.lower()}")
-    known = {attribute for slot in slots for attribute in slot.ad}.union(job)
+    sample = slots[:: len(slots) // SLOTS_TO_SAMPLE + 1]
+    known = {attribute for slot in sample for attribute in slot.ad}.union(job)
     suggestion = did_you_mean(name, sorted(other for other in known if other.lower() != name.lower()))
     return Obstacle(
         f"{needs}, but no slot{where} has the attribute {name}", as_clause(suggestion) or CHANGE_REQUIREMENTS

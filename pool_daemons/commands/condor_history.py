@@ -17,9 +17,9 @@ if TYPE_CHECKING:
 USAGE = "condor_history [options] [CLUSTER | CLUSTER.PROC | USER]..."
 FLAGS = [
     Flag("c|onstraint", "EXPR", "only jobs for which the expression is true"),
-    Flag("lim|it m|atch", "N", "show at most this many"),
+    Flag("li|mit m|atch", "N", "show at most this many"),
     Flag("si|nce", "JOB|EXPR", "stop at this job, or at the first for which the expression is true"),
-    Flag("comp|letedsince", "TIME", "only jobs that ended after this time, in seconds since 1970"),
+    Flag("com|pletedsince", "TIME", "only jobs that ended after this time, in seconds since 1970"),
     Flag("b|ackwards", "", "newest first (the default)"),
     Flag("forw|ards", "", "oldest first"),
     *output.FLAGS,

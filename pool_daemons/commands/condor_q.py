@@ -8,6 +8,7 @@ import time
 from pool_daemons.commands import cli, job_tables, output, targets
 from pool_daemons.commands.cells import printable
 from pool_daemons.commands.cli import Arguments, Flag
+from pool_daemons.commands.job_ids import WHOLE_CLUSTER
 from pool_daemons.commands.listing import LIMIT, Listing, limit
 from pool_daemons.commands.table import Table, fitted, print_lines
 from pool_daemons.errors import PoolError
@@ -21,8 +22,8 @@ if TYPE_CHECKING:
 
 USAGE = "condor_q [options] [CLUSTER | CLUSTER.PROC | USER]..."
 FLAGS = [
-    Flag("all|users", "", "everyone's jobs, not only yours"),
-    Flag("sub|mitter", "USER", "that user's jobs, in every queue"),
+    Flag("al|lusers", "", "everyone's jobs, not only yours"),
+    Flag("su|bmitter", "USER", "that user's jobs, in every queue"),
     Flag("c|onstraint", "EXPR", "only jobs for which the expression is true"),
     Flag("r|un", "", "running jobs, and where they run"),
     Flag("ho|ld he|ld", "", "held jobs, and why"),
@@ -31,19 +32,19 @@ FLAGS = [
     Flag("ba|tch", "", "a line for each batch of jobs (the default)"),
     Flag("nob|atch", "", "a line for each job"),
     Flag("t|otals", "", "only the totals"),
-    Flag("da|g", "", "with -nobatch, name each DAG node in place of its owner"),
+    Flag("da|g", "", "a DAG's id selects its nodes too; with -nobatch, show their names"),
     Flag("cp|utime", "", "show CPU time in place of run time"),
     Flag("cu|rrentrun", "", "count only the current run's time"),
     Flag("an|alyze", "", "say why each job waits; -analyze:summary gives a line a job"),
     Flag("b|etter-analyze", "", "the same, with the job's requirements and the attributes that they use"),
     Flag("rev|erse reverse-|analyze", "", "say instead which of the jobs each slot would take"),
-    Flag("mac|hine", "NAME", "analyze against this machine or slot only"),
-    Flag("mcon|straint", "EXPR", "analyze against the slots for which this is true"),
+    Flag("ma|chine", "NAME", "analyze against this machine or slot only"),
+    Flag("mc|onstraint", "EXPR", "analyze against the slots for which this is true"),
     *output.FLAGS,
     Flag("g|lobal", "", "every queue in the pool"),
     Flag("schedd|-constraint", "EXPR", "every queue whose schedd matches"),
     *targets.HOST_FLAGS,
-    Flag("str|eam-results exp|ert nouser|prios verb|ose", "", "accepted; have no effect"),
+    Flag("st|ream-results e|xpert nouser|prios verb|ose", "", "accepted; have no effect"),
     Flag("v|ersion", "", "show the version"),
 ]
 STATES = {
@@ -87,10 +88,16 @@ def job_query(arguments: Arguments, config: Config) -> Message:
     if len(states) > 1:
         raise PoolError(f"-{states[0]} and -{states[1]} exclude each other", "Use one, or a -constraint.")
     mine = "allusers" not in arguments and config.boolean("CONDOR_Q_ONLY_MY_JOBS")
+    words, tests = arguments.words + arguments.values("submitter"), [STATES[name] for name in states]
+    selection = targets.selection(words, mine)
+    if "dag" in arguments and selection["ids"]:  # a DAG's id stands for its nodes too
+        nodes = [f"DAGManJobId =?= {cluster}" for cluster, _ in selection["ids"]]
+        tests.append(" || ".join([targets.selection_text(words), *nodes]))
+        selection = targets.selection([])
     return {
         "type": "QueryJobs",
-        "selection": targets.selection(arguments.words + arguments.values("submitter"), mine),
-        "constraint": targets.constraint(arguments, *(STATES[name] for name in states)),
+        "selection": selection,
+        "constraint": targets.constraint(arguments, *tests),
         "limit": limit(arguments),
     }
 
@@ -119,7 +126,10 @@ def queue_report(arguments: Arguments, config: Config, listing: Listing) -> list
         listing.batches(totals_only=True)
         lines = []
     elif "batch" in arguments or (not by_job and config.boolean("CONDOR_Q_DASH_BATCH_IS_DEFAULT")):
-        lines = [*job_tables.batch_lines(listing.batches()[: listing.request["limit"]]), ""]
+        filtered = any(name in arguments for name in ("constraint", *STATES)) or any(
+            proc != WHOLE_CLUSTER for _, proc in listing.request["selection"]["ids"]
+        )
+        lines = [*job_tables.batch_lines(listing.batches()[: listing.request["limit"]], filtered), ""]
     else:
         table = Table(job_tables.queue_columns(arguments))
         lines = table.fill(listing.rows(table.inputs)).lines()

@@ -17,20 +17,20 @@ if TYPE_CHECKING:
 
 USAGE = "condor_status [options] [HOST | SLOT]..."
 SPELLINGS = (
-    "start|d slot|s",
+    "star|td sl|ots",
     "av|ail",
     "cl|aimed r|un",
     "stat|e",
     "se|rver",
     "ja|va",
-    "gpu|s",
+    "g|pus",
     "com|pact",
-    "subm|itters",
+    "su|bmitters",
     "sc|hedd",
     "m|aster",
     "ne|gotiator",
     "col|lector",
-    "any",
+    "an|y",
 )
 FLAGS = [
     *(Flag(spelling, "", view.summary) for spelling, view in zip(SPELLINGS, VIEWS.values(), strict=True)),

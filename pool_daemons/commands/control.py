@@ -17,13 +17,13 @@ if TYPE_CHECKING:
 
 DAEMONS = ("master", "startd", "schedd", "collector", "negotiator")
 HOST_FLAGS = [
-    Flag("all", "", "every host in the pool"),
+    Flag("al|l", "", "every host in the pool"),
     Flag("con|straint", "EXPR", "every host whose ad matches"),
     *targets.HOST_FLAGS,
 ]
 DAEMON_FLAGS = [
-    *(Flag(f"{daemon[:3]}|{daemon[3:]}", "", f"the {daemon}") for daemon in DAEMONS),
-    Flag("d|aemon sub|system", "NAME", "the daemon of that name"),
+    *(Flag(f"{daemon[:2]}|{daemon[2:]}", "", f"the {daemon}") for daemon in DAEMONS),
+    Flag("d|aemon su|bsystem", "NAME", "the daemon of that name"),
 ]
 MANNERS = [
     Flag("g|raceful", "", "give jobs time to save their work (the default)"),

@@ -129,26 +129,22 @@ def id_range(first: Sequence[int], last: Sequence[int]) -> str:
     return start if first[1] == last[1] else f"{start}-{last[1]}"
 
 
-def batch_name(batch: Message) -> str:
-    return cells.printable(batch["name"]) or f"ID: {batch['first'][0]}"
-
-
-def progress(batch: Message) -> tuple[int, int, int, int]:
-    """How many of a batch's jobs are done, running, idle and held."""
+def progress(batch: Message, filtered: bool = False) -> tuple[int, int, int, int]:
+    """How many of a batch's jobs are done, running, idle and held. Jobs that a filter hid are not known to be done."""
     counts = batch["counts"]
     waiting = sum(counts[state] for state in ACTIVE), counts[status.IDLE], counts[status.HELD]
-    return max(batch["total"] - sum(waiting), 0), *waiting
+    return max((sum(counts) if filtered else batch["total"]) - sum(waiting), 0), *waiting
 
 
-def batch_lines(batches: list[Message]) -> list[str]:
+def batch_lines(batches: list[Message], filtered: bool) -> list[str]:
     any_held = not batches or any(batch["counts"][status.HELD] for batch in batches)
     counted = ["DONE", "RUN ", "IDLE", "HOLD"][: 3 + any_held]
     rows = [
         [
             cells.printable(batch["owner"]),
-            batch_name(batch),
+            cells.printable(batch["name"]),
             cells.date(batch["submitted"]),
-            *(str(count or "_") for count in (*progress(batch)[: len(counted)], batch["total"])),
+            *(str(count or "_") for count in (*progress(batch, filtered)[: len(counted)], batch["total"])),
             id_range(batch["first"], batch["last"]),
         ]
         for batch in batches

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     Row = Sequence[WireValue]
     Keyed = Iterable[tuple[Row, Any]]
 
-LIMIT = Flag("lim|it", "N", "show at most this many")
+LIMIT = Flag("li|mit", "N", "show at most this many")
 
 
 class Listing:

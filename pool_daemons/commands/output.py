@@ -19,12 +19,12 @@ if TYPE_CHECKING:
 
 FLAGS = [
     Flag("l|ong", "", "print whole ads; -long:new, -long:json and -long:xml choose the form"),
-    Flag("js|on", "", "print whole ads as a JSON array"),
+    Flag("j|son", "", "print whole ads as a JSON array"),
     Flag("jsonl", "", "print whole ads as JSON, one a line"),
     Flag("x|ml", "", "print whole ads as XML"),
     Flag("at|tributes", "A,B,...", "with those, print only these attributes"),
     Flag(
-        "af auto|format",
+        "af au|toformat",
         "EXPR...",
         "print these values; after a colon: j job id, h headings, l labels, V quotes, r unevaluated, "
         "t tabs, `,` commas, n a line each, g a gap between ads",

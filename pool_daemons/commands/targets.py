@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 POOL_FLAGS = [
     Flag("p|ool", "HOST[:PORT]", "use this central manager"),
-    Flag("deb|ug", "", "accepted; has no effect"),
+    Flag("d|ebug", "", "accepted; has no effect"),
 ]
 HOST_FLAGS = [
     Flag("n|ame", "HOST", "ask the daemon on that host"),

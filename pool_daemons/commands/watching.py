@@ -46,7 +46,7 @@ class QueueFollower:
         for row in self.seen.values():
             row.counts = [sum(row.counts), 0, 0, 0]
         for batch in self.queue.batches():
-            name = job_tables.batch_name(batch)
+            name = printable(batch["name"])
             if not self.names or name in self.names:
                 row = Row(name, list(job_tables.progress(batch)), job_tables.id_range(batch["first"], batch["last"]))
                 earlier = self.seen.get((batch["owner"], name), row)

@@ -79,7 +79,8 @@ class LogReader:
             self.event_bytes += len(data)
             if self.event_bytes > MAX_EVENT_BYTES:
                 raise self._not_a_log(f"an event is longer than {MAX_EVENT_BYTES:,} bytes")
-            if data.endswith(b"\n") and (event := self._take_line()):
+            whole_line = data.endswith(b"\n") or self.partial == END_OF_EVENT.encode()
+            if whole_line and (event := self._take_line()):
                 yield event
 
     def _take_line(self) -> Event | None:

@@ -34,7 +34,9 @@ def log(tmp_path):
     return tmp_path / "job.log"
 
 
-@pytest.mark.parametrize("text", [LOG, LOG.replace("\n", "\r\n"), "\ufeff" + LOG, LOG.replace("...\n", "...\n\n")])
+@pytest.mark.parametrize(
+    "text", [LOG, LOG.rstrip(), LOG.replace("\n", "\r\n"), "\ufeff" + LOG, LOG.replace("...\n", "...\n\n")]
+)
 def test_files_saved_by_other_programs_read_the_same(log, text):
     log.write_bytes(text.encode())
     assert story(LogReader(str(log))) == STORY
