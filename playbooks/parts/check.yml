@@ -1,7 +1,7 @@
 ---
 # Set __pool_purpose when importing this. Later plays use the group reached_hosts.
 - name: Check the inventory
-  hosts: all
+  hosts: all:localhost  # so that an empty inventory is checked too
   gather_facts: false
   tasks:
     - name: Check the groups and variables
