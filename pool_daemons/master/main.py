@@ -25,6 +25,7 @@ FLAGS = [
 
 
 def start(arguments: cli.Arguments) -> int:
+    name_process("condor_master")  # first: it finds the arguments by way of the untouched environment
     os.umask(0o022)
     config = configuration.load("MASTER")
     if path := os.environ.get("CONDOR_CONFIG"):
@@ -41,7 +42,6 @@ def start(arguments: cli.Arguments) -> int:
     if "pidfile" in arguments:
         host.write_pid(arguments.value("pidfile"))
     host.raise_file_limit()
-    name_process("condor_master")
 
     lifeline, held_end = os.pipe()
     settings = procd_settings(config, personal, account.uid)

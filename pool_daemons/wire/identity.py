@@ -29,7 +29,7 @@ class Peer:
         return replace(self, user=user, uid=uid, is_daemon=False)
 
     def __str__(self) -> str:
-        return f"a daemon on {self.host}" if self.is_daemon else f"{self.user} on {self.host}"
+        return f"a daemon on {self.host}" if self.is_daemon and not self.is_local else f"{self.user} on {self.host}"
 
 
 def user_name(uid: int) -> str:
