@@ -85,7 +85,7 @@ class Diagnosis:
             slot = self.slots[REFUSING][0].ad
             return (
                 f"is refused by every slot that suits it ({len(self.slots[REFUSING])}): {slot.get('Name')} "
-                f"{refusal(slot, self.job)}; meet that condition, wait, or ask the administrator."
+                f"{refusal(slot, self.job)}; wait, or change the job or the slot's policy."
             )
         if found := obstacles(self.job, self.pool.slots):
             return f"cannot run on any slot: {found[0]}"

@@ -60,20 +60,27 @@ def condor_run(arguments: Arguments) -> int:
 
 
 def run_job(arguments: Arguments, directory: Path) -> Event:
-    """The event that ended it. However this returns, the job does not stay in the queue."""
-    cluster, ending = submit(arguments, directory), None
+    """The event that ended it. A held or interrupted job does not stay in the queue."""
     try:
+        submit(arguments, directory)
         log, watch = LogReader(f"{directory}/log"), Watch([f"{directory}/log"])
         while not (ending := next((event for event in log.events() if event.code in ENDINGS), None)):
             watch.wait()
-        return ending
-    finally:
-        if not ending or ending.code == log_reader.HELD:
-            removal = {"type": "Act", "action": "remove", "selection": targets.selection([cluster])}
-            targets.reach(arguments, "schedd").ask(removal)
+    except KeyboardInterrupt:
+        remove(arguments, directory)
+        raise
+    if ending.code == log_reader.HELD:
+        remove(arguments, directory)
+    return ending
 
 
-def submit(arguments: Arguments, directory: Path) -> str:
+def remove(arguments: Arguments, directory: Path) -> None:
+    """By its directory, since an interruption may come before condor_submit has told its id."""
+    mine, tagged = targets.selection([], mine=True), f'CondorRunDirectory =?= "{directory}"'
+    targets.reach(arguments, "schedd").ask({"type": "Act", "action": "remove", "selection": mine, "constraint": tagged})
+
+
+def submit(arguments: Arguments, directory: Path) -> None:
     shell = shlex.quote(os.environ.get("SHELL") or "/bin/sh")
     script = directory / "condor_run"
     script.write_bytes(os.fsencode(f"#!/bin/sh\nexec {shell} -c {shlex.quote(' '.join(arguments.words))}\n"))
@@ -86,12 +93,14 @@ def submit(arguments: Arguments, directory: Path) -> str:
         f"error = {directory}/err",
         f"log = {directory}/log",
         "getenv = true",
+        f'MY.CondorRunDirectory = "{directory}"',
         *arguments.values("append"),
         "queue\n",
     ]
     done = subprocess.run(
-        [sys.executable, "-P", "-c", SUBMIT, "-terse", "-"], input=os.fsencode("\n".join(lines)), stdout=subprocess.PIPE
+        [sys.executable, "-P", "-c", SUBMIT, "-terse", "-"],
+        input=os.fsencode("\n".join(lines)),
+        stdout=subprocess.DEVNULL,
     )
     if done.returncode:
         raise PoolError("the job could not be submitted")
-    return done.stdout.decode().partition(".")[0]

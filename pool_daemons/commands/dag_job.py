@@ -38,6 +38,11 @@ def quoted_list(words: list[str]) -> str:
     return '"' + literal(join_arguments(words)).replace('"', '""') + '"'
 
 
+def as_argument(file: str) -> str:
+    """A path that is not taken for an option, and loses no blank."""
+    return f"./{file}" if file.startswith(("-", " ", "\t")) else file
+
+
 def runner_program() -> str:
     """Beside this command if possible, since that path outlives an upgrade."""
     beside = os.path.join(os.path.dirname(os.path.abspath(sys.argv[0])), "condor_dagman")
@@ -46,7 +51,7 @@ def runner_program() -> str:
 
 def submit_text(options: Options, dag: Dag, config: Config, extra_lines: Sequence[str] = ()) -> str:
     arguments = options.arguments
-    files = [os.path.join(".", file) if file.startswith(("-", " ")) else file for file in options.files]
+    files = [as_argument(file) for file in options.files]
     copied = [COPIED_VARIABLES, config.text("DAGMAN_MANAGER_JOB_APPEND_GETENV"), *dag.copied_variables]
     copied += arguments.values("include_env")
     inserted = [entry for text in arguments.values("insert_env") for entry in environment_entries(text)]

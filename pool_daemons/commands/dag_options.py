@@ -10,6 +10,7 @@ from pool_daemons.config.lines import Lines, read_text
 from pool_daemons.dag import read_dag
 from pool_daemons.dag.rescue import rescue_numbers
 from pool_daemons.errors import PoolError
+from pool_daemons.submit.files import located
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -62,7 +63,7 @@ class Options:
     """A command line, as given in `directory`. The DAG's files are named after its first DAG file."""
 
     def __init__(self, arguments: Arguments, directory: str) -> None:
-        if not arguments.words:
+        if not arguments.words or not all(arguments.words):
             raise PoolError("no DAG file is named", "Write condor_submit_dag FILE; -help lists the options.")
         self.arguments = arguments
         self.directory = directory
@@ -70,7 +71,7 @@ class Options:
         self.rescue_stem = self.path("_multi" if len(self.files) > 1 else "")
 
     def path(self, suffix: str) -> str:
-        return os.path.join(self.directory, self.files[0] + suffix)
+        return located(self.directory, self.files[0] + suffix)
 
     @property
     def report_path(self) -> str:
@@ -110,7 +111,11 @@ class Options:
 
     def rescue_number(self, config: Config) -> int:
         """The rescue file to carry on from, or 0."""
-        if chosen := self.arguments.integer("dorescuefrom", 0):
-            return chosen
+        if self.carries_on(config):
+            return max(rescue_numbers(self.rescue_stem), default=0)
+        return self.arguments.integer("dorescuefrom", 0)
+
+    def carries_on(self, config: Config) -> bool:
+        """Whether to go on from wherever the last run got to."""
         automatic = self.arguments.integer("autorescue", int(config.boolean("DAGMAN_AUTO_RESCUE")))
-        return max(rescue_numbers(self.rescue_stem), default=0) if automatic else 0
+        return bool(automatic) and not self.arguments.integer("dorescuefrom", 0)

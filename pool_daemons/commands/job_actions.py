@@ -76,6 +76,9 @@ class Acting:
         self.arguments = arguments
         self.constraint = targets.constraint(arguments)
         self.ids = {word: job_id(word) for word in arguments.words}
+        self.subcode = arguments.integer("subcode", 0)
+        if self.subcode.bit_length() > 31:
+            raise PoolError("-subcode must fit in 32 bits")
         self.denied = False
         self.schedd: Connection = targets.reach(arguments, "schedd")
 
@@ -95,7 +98,7 @@ class Acting:
                 "selection": targets.selection(words, mine=True),
                 "constraint": self.constraint,
                 "reason": self.arguments.value("reason"),
-                "subcode": self.arguments.integer("subcode", 0),
+                "subcode": self.subcode,
             }
         )
         self.denied |= outcome["denied"] > 0

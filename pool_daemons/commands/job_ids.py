@@ -8,7 +8,7 @@ MAX_ID_DIGITS = 18
 
 def job_id(word: str) -> tuple[int, int] | None:
     """From `CLUSTER` or `CLUSTER.PROC`."""
-    parts = word.split(".")
+    parts = word.strip().split(".")
     if len(parts) > 2 or not all(part.isascii() and part.isdecimal() for part in parts):
         return None
     if max(map(len, parts)) > MAX_ID_DIGITS:
