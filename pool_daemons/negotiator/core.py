@@ -137,7 +137,7 @@ class Matchmaker:
     def regrouped(self, link: Hashable) -> None:
         schedd = self.schedds.get(link)
         if schedd and schedd.regrouping:
-            schedd.regrouping -= 1
+            schedd.regrouping = False
             for group in schedd.groups.values():
                 self._start_waiting(group)
 
@@ -225,9 +225,10 @@ class Matchmaker:
             names = self.slots.job_names.difference(ALWAYS_SIGNIFICANT)
             self._significant = sorted(name for name in names if not name.startswith("request"))
         for schedd in self.schedds.values():
-            if schedd.names_told != len(self._significant):
+            # One at a time, since a schedd may answer several with a single Regrouped.
+            if schedd.names_told != len(self._significant) and not schedd.regrouping:
                 schedd.names_told = len(self._significant)
-                schedd.regrouping += 1
+                schedd.regrouping = True
                 self._outbox.append((schedd.link, Significant(self._significant)))
 
     def _update_markets(self) -> None:

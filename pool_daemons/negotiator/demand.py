@@ -18,7 +18,7 @@ class Schedd:
         self.name = name
         self.groups: dict[int, Group] = {}
         self.names_told = -1  # how many significant names it has been sent
-        self.regrouping = 0  # how many Significant messages it has yet to answer
+        self.regrouping = False  # it has yet to answer a Significant
 
 
 class Group:

@@ -43,6 +43,11 @@ def test_a_slot_that_reads_more_of_jobs_makes_schedds_regroup(feed):
     feed.slot("s@m", **slot_ad("m", START=expr("Welcome"), Welcome=expr("Site =!= 3")))
     [(_, told)] = feed.core.decide(feed.now)
     assert isinstance(told, Significant) and "site" in told.names
+    feed.slot("s@m", Welcome=expr("Floor =!= 3"))
+    assert feed.core.decide(feed.now) == []
+    feed.core.regrouped(LINK)
+    [(_, told)] = feed.core.decide(feed.now)
+    assert "floor" in told.names
 
 
 def test_the_defaults_are_those_of_the_knobs():
