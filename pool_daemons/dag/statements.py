@@ -1,0 +1,204 @@
+"""From files to statements: includes are pasted in, and splices and inline descriptions are attached."""
+
+from __future__ import annotations
+
+import os
+
+from pool_daemons.config.lines import BLANKS, MAX_FILE_CHARACTERS, Lines, read_text
+from pool_daemons.errors import PoolError, SourceError
+from pool_daemons.jobs.arguments import split_plain
+
+FORMS = {
+    "JOB": "NAME FILE [DIR DIRECTORY] [NOOP] [DONE]",
+    "NODE": "NAME FILE [DIR DIRECTORY] [NOOP] [DONE]",
+    "FINAL": "NAME FILE [DIR DIRECTORY] [NOOP]",
+    "SUBDAG": "EXTERNAL NAME FILE [DIR DIRECTORY] [NOOP] [DONE]",
+    "SPLICE": "NAME FILE [DIR DIRECTORY]",
+    "INCLUDE": "FILE",
+    "SUBMIT-DESCRIPTION": "NAME {, then the submit commands, then } on a line of its own",
+    "PARENT": "NAME... CHILD NAME...",
+    "VARS": 'NODE [PREPEND | APPEND] NAME="VALUE"...',
+    "SCRIPT": "[DEFER CODE SECONDS] [DEBUG FILE STDOUT|STDERR|ALL] PRE|POST|HOLD NODE PROGRAM [ARGUMENT...]",
+    "RETRY": "NODE COUNT [UNLESS-EXIT CODE]",
+    "PRE_SKIP": "NODE CODE",
+    "ABORT-DAG-ON": "NODE CODE [RETURN CODE]",
+    "PRIORITY": "NODE NUMBER",
+    "CATEGORY": "NODE NAME",
+    "MAXJOBS": "CATEGORY COUNT",
+    "DONE": "NODE",
+    "CONFIG": "FILE",
+    "DOT": "FILE [UPDATE | DONT-UPDATE] [OVERWRITE | DONT-OVERWRITE] [INCLUDE FILE]",
+    "NODE_STATUS_FILE": "FILE [SECONDS] [ALWAYS-UPDATE]",
+    "SET_JOB_ATTR": "NAME = VALUE",
+    "ENV": "GET NAME... or ENV SET NAME=VALUE;NAME=VALUE",
+    "REJECT": "",
+}
+WITH_DESCRIPTION = ("JOB", "NODE", "FINAL", "SUBMIT-DESCRIPTION", "SERVICE", "PROVISIONER")
+
+
+class Statement:
+    """`text` is what follows the keyword. `body` is an inline description, and `splice` the spliced file."""
+
+    __slots__ = ("body", "keyword", "line", "path", "splice", "text")
+
+    def __init__(self, path: str, line: int, whole: str) -> None:
+        self.path = path
+        self.line = line
+        keyword, self.text = first_word(whole)
+        self.keyword = keyword.upper()
+        self.body: str | None = None
+        self.splice: Source | None = None
+
+    def error(self, cause: str, fix: str = "") -> SourceError:
+        return SourceError(self.path, self.line, cause, fix)
+
+    def malformed(self, cause: str) -> SourceError:
+        if any(word.startswith("#") for word in self.text.split()):
+            return self.error(cause, "Move the comment to a line of its own.")
+        return self.error(cause, f"Write {self.keyword} {FORMS[self.keyword]}.")
+
+
+class Words:
+    """A statement's words, taken from the left. Quotes round a word let it hold blanks."""
+
+    __slots__ = ("left", "statement")
+
+    def __init__(self, statement: Statement, quoting: bool = True) -> None:
+        self.statement = statement
+        self.left = (split_quoted if quoting else split_plain)(statement.text)[::-1]
+
+    def take(self, what: str) -> str:
+        if not self.left or not self.left[-1]:
+            raise self.statement.malformed(f"{self.statement.keyword} lacks {what}")
+        return self.left.pop()
+
+    def integer(self, what: str, lowest: int = -(1 << 31), highest: int = (1 << 31) - 1) -> int:
+        word = self.take(what)
+        digits = word[1:] if word[0] in "+-" else word
+        if not (digits.isascii() and digits.isdigit()):
+            raise self.statement.malformed(f"{what} must be a whole number, not {word[:200]!r}")
+        if len(digits) > 20 or not lowest <= int(word) <= highest:
+            raise self.statement.malformed(f"{what} must be from {lowest} to {highest}, not {word[:200]}")
+        return int(word)
+
+    def option(self, *choices: str) -> str:
+        """Take the next word if it is one of these, in any letter case."""
+        return self.left.pop().upper() if self.left and self.left[-1].upper() in choices else ""
+
+    def choice(self, *choices: str) -> str:
+        if not (chosen := self.option(*choices)):
+            raise self.statement.malformed(f"{self.statement.keyword} lacks {' or '.join(choices)}")
+        return chosen
+
+    def rest(self) -> list[str]:
+        rest, self.left = self.left[::-1], []
+        return rest
+
+    def finish(self) -> None:
+        if self.left:
+            raise self.statement.malformed(f"{self.left[-1][:200]!r} does not belong in this {self.statement.keyword}")
+
+
+def first_word(text: str) -> tuple[str, str]:
+    word = text.partition(" ")[0].partition("\t")[0]
+    return word, text[len(word) :].lstrip(BLANKS)
+
+
+def split_quoted(text: str) -> list[str]:
+    if '"' not in text and "'" not in text:
+        return split_plain(text)
+    words, start, unclosed = [], 0, set()
+    spaced = text.replace("\t", " ") + " "
+    while start < len(text):
+        quote = text[start]
+        if quote in "\"'" and quote not in unclosed:
+            if (end := spaced.find(quote + " ", start + 1)) >= 0:
+                words.append(text[start + 1 : end])
+                start = end + 2
+                continue
+            unclosed.add(quote)
+        end = spaced.index(" ", start)
+        if end > start:
+            words.append(text[start:end])
+        start = end + 1
+    return words
+
+
+class Source:
+    """One file. Its relative paths start at `directory`; `size` counts what it includes and splices, too."""
+
+    def __init__(self, directory: str) -> None:
+        self.directory = directory
+        self.statements: list[Statement] = []
+        self.size = 0
+
+    def grow(self, size: int, statement: Statement) -> None:
+        self.size += size
+        if self.size > MAX_FILE_CHARACTERS:
+            cause = f"with its includes and splices written out, the DAG is over {MAX_FILE_CHARACTERS >> 20} MiB"
+            raise statement.error(cause, "Run parts of it with SUBDAG EXTERNAL.")
+
+
+class Sources:
+    """Reads each file once, however often it is named."""
+
+    def __init__(self, base: str) -> None:
+        self.base = base
+        self.known: dict[tuple[str, str], Source] = {}
+
+    def read(self, file: str, directory: str, parent: Lines | None = None) -> Source:
+        if (file, directory) not in self.known:
+            path = os.path.join(directory, file)
+            try:
+                text = read_text(os.path.join(self.base, path), path)
+            except OSError as error:
+                cause = f"cannot read the DAG file {path}: {error.strerror}"
+                raise (parent.error if parent else PoolError)(cause, "Check its name.") from None
+            self.known[file, directory] = self._parse(Lines(text, path, parent), Source(directory))
+        return self.known[file, directory]
+
+    def _parse(self, lines: Lines, source: Source) -> Source:
+        while (text := lines.logical()) is not None:
+            statement = Statement(lines.path, lines.number, text)
+            source.grow(len(text), statement)
+            if statement.keyword == "INCLUDE":
+                words = Words(statement)
+                file = words.take("a file")
+                words.finish()
+                included = self.read(file, source.directory, lines)
+                source.grow(included.size, statement)
+                source.statements += included.statements
+                continue
+            if statement.keyword == "SPLICE":
+                words = Words(statement)
+                _, file = words.take("a name"), words.take("a file")
+                directory = within(source.directory, words.take("a directory") if words.option("DIR") else "")
+                words.finish()
+                statement.splice = self.read(file, directory, lines)
+                source.grow(statement.splice.size, statement)
+            elif statement.keyword in WITH_DESCRIPTION and ("{" in text or "@=" in text):
+                attach_description(statement, lines)
+            source.statements.append(statement)
+        return source
+
+
+def within(directory: str, inner: str) -> str:
+    return os.path.join(directory, inner) if inner else directory
+
+
+def attach_description(statement: Statement, lines: Lines) -> None:
+    """Take the lines of a `{ ... }` or `@=TAG ... @TAG` block. Options may follow either end of it."""
+    opener = first_word(first_word(statement.text)[1])[0]
+    if opener != "{" and not opener.startswith("@="):
+        return
+    closer = "}" if opener == "{" else "@" + opener[2:]
+    body: list[str] = []
+    while (line := lines.physical()) is not None:
+        word, options = first_word(line)
+        if word == closer:
+            statement.text += " " + options
+            queues = any(first_word(row)[0].lower() == "queue" for row in body)
+            statement.body = "\n".join(body if queues else [*body, "", "queue"])
+            return
+        body.append(line)
+    raise statement.error("this description is never closed", f"End it with {closer} on a line of its own.")
