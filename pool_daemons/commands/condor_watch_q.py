@@ -9,6 +9,7 @@ from itertools import accumulate, pairwise
 
 from pool_daemons.commands import cli, targets
 from pool_daemons.commands.cli import Arguments, Flag
+from pool_daemons.commands.job_tables import id_range
 from pool_daemons.commands.listing import Listing
 from pool_daemons.commands.table import aligned_rows
 from pool_daemons.commands.watching import DONE, HOLD, IDLE, RUN, LogFollower, QueueFollower, Row
@@ -103,7 +104,13 @@ def picture(arguments: Arguments, rows: list[Row], totals: list[int], width: int
         order = [IDLE, RUN, DONE, HOLD][: 3 + bool(totals[HOLD])]
         headings = [("BATCH", -5), *((LOOKS[state][0], 4) for state in order), ("TOTAL", 5), ("JOB_IDS", -1), ("", -1)]
         cells = [
-            [row.name, *(str(row.counts[state] or "-") for state in order), str(sum(row.counts)), row.ids, ""]
+            [
+                row.name,
+                *(str(row.counts[state] or "-") for state in order),
+                str(sum(row.counts)),
+                id_range(row.first, row.last),
+                "",
+            ]
             for row in rows
         ]
         heading, *body = aligned_rows(headings, cells, "  ")

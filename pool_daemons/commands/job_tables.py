@@ -133,7 +133,8 @@ def progress(batch: Message, filtered: bool = False) -> tuple[int, int, int, int
     """How many of a batch's jobs are done, running, idle and held. Jobs that a filter hid are not known to be done."""
     counts = batch["counts"]
     waiting = sum(counts[state] for state in ACTIVE), counts[status.IDLE], counts[status.HELD]
-    return max((sum(counts) if filtered else batch["total"]) - sum(waiting), 0), *waiting
+    submitted = sum(counts) if filtered else batch["total"] - batch.get("unsubmitted", 0)
+    return max(submitted - sum(waiting), 0), *waiting
 
 
 def batch_lines(batches: list[Message], filtered: bool) -> list[str]:

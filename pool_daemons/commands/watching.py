@@ -28,10 +28,11 @@ PAUSE_SECONDS = 0.5
 
 
 class Row:
-    def __init__(self, name: str, counts: list[int], ids: str) -> None:
+    def __init__(self, name: str, counts: list[int], first: tuple[int, int], last: tuple[int, int]) -> None:
         self.name = name
         self.counts = counts  # indexed by DONE, RUN, IDLE and HOLD
-        self.ids = ids
+        self.first = first
+        self.last = last
 
 
 class QueueFollower:
@@ -48,9 +49,11 @@ class QueueFollower:
         for batch in self.queue.batches():
             name = printable(batch["name"])
             if not self.names or name in self.names:
-                row = Row(name, list(job_tables.progress(batch)), job_tables.id_range(batch["first"], batch["last"]))
+                row = Row(name, list(job_tables.progress(batch)), batch["first"], batch["last"])
+                row.counts[IDLE] += batch.get("unsubmitted", 0)
                 earlier = self.seen.get((batch["owner"], name), row)
                 row.counts[DONE] += max(sum(earlier.counts) - sum(row.counts), 0)
+                row.first, row.last = min(row.first, earlier.first), max(row.last, earlier.last)
                 self.seen[batch["owner"], name] = row
         return list(self.seen.values())
 
@@ -71,7 +74,7 @@ class LogFollower:
                     states[event.cluster, event.proc] = STATE_AFTER[event.code]
             if states:
                 counts = list(map(list(states.values()).count, (DONE, RUN, IDLE, HOLD)))
-                rows.append(Row(printable(log.path), counts, job_tables.id_range(min(states), max(states))))
+                rows.append(Row(printable(log.path), counts, min(states), max(states)))
         return rows
 
     def wait(self) -> None:
