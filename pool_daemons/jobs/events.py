@@ -2,6 +2,7 @@
 
 import functools
 import time
+from collections.abc import Iterable
 
 from pool_daemons.classad import Scope
 from pool_daemons.jobs import values
@@ -60,6 +61,10 @@ def terminated(job: Scope, status: int, sent: int, received: int, at: float, lef
         f"{_bytes('Total', values.integer(job, 'bytessent'), values.integer(job, 'bytesrecvd'))}"
         f"{_resources(job)}\n\tJob terminated of its own accord at {moment} with {how}.\n{left}"
     )
+
+
+def remarks(texts: Iterable[str]) -> str:
+    return "".join([f"\t{line(text)}\n" for text in texts])
 
 
 def evicted(job: Scope, reason: str, sent: int, received: int, status: int | None = None) -> str:

@@ -1,11 +1,16 @@
 """Which files travel with a job that runs in a scratch directory, and under which names."""
 
 import os
+import urllib.parse
+from collections import Counter
 
 from pool_daemons.classad import Scope
 from pool_daemons.jobs import values
 from pool_daemons.jobs.launch import NULL, path_of, raw
 from pool_daemons.wire.files import STDERR, STDOUT, Placement, Source
+
+URL_PUNCTUATION = "%/:=&?~#+!$,;'@()*[]"
+LOG_KEYS = ("userlog", "dagmannodeslog")
 
 
 def is_url(name: str) -> bool:
@@ -14,8 +19,9 @@ def is_url(name: str) -> bool:
 
 
 def urls(job: Scope) -> list[str]:
-    stdin = [values.text(job, "in")] if travels(job, "in") else []
-    return list(dict.fromkeys(name for name in stdin + values.names(job, "transferinput") if is_url(name)))
+    """In plain ASCII, with whatever else was typed in them escaped."""
+    names = ([values.text(job, "in")] if travels(job, "in") else []) + values.names(job, "transferinput")
+    return list(dict.fromkeys(urllib.parse.quote(raw(name), URL_PUNCTUATION) for name in names if is_url(name)))
 
 
 def travels(job: Scope, stream: str) -> bool:
@@ -28,12 +34,16 @@ def sends_program(job: Scope) -> bool:
 
 
 def merges_streams(job: Scope) -> bool:
-    return travels(job, "out") and travels(job, "err") and path_of(job, "out") == path_of(job, "err")
+    return travels(job, "out") and travels(job, "err") and tidy_path(job, "out") == tidy_path(job, "err")
+
+
+def tidy_path(job: Scope, key: str) -> bytes:
+    return os.path.normpath(path_of(job, key))
 
 
 def base_name(job: Scope, key: str) -> bytes:
     name = values.text(job, key)
-    return raw(os.path.basename(name.partition("?")[0] if is_url(name) else name))
+    return os.path.basename(urllib.parse.unquote_to_bytes(raw(name.partition("?")[0])) if is_url(name) else raw(name))
 
 
 def arrival_name(listed: str, preserve: bool) -> bytes:
@@ -77,9 +87,19 @@ def streams(job: Scope) -> list[Source]:
 
 def outputs(job: Scope) -> tuple[list[Source], bool]:
     """What to bring back when the job ends, and whether that includes its new and changed files."""
-    listed, preserve = listed_outputs(job), values.flag(job, "preserverelativepaths")
-    files = [Source(raw(name), arrival_name(name, preserve)) for name in listed or ()]
-    return distinct(streams(job) + files), listed is None
+    files = [Source(raw(name), arrival) for name, arrival in output_names(job).items()]
+    return distinct(streams(job) + files), listed_outputs(job) is None
+
+
+def output_names(job: Scope) -> dict[str, bytes]:
+    """What each listed output travels as. Namesakes keep their directories if a remap tells them apart."""
+    preserve = values.flag(job, "preserverelativepaths")
+    names = {name: arrival_name(name, preserve) for name in listed_outputs(job) or ()}
+    uses = Counter(names.values())
+    for name, _ in read_remaps(values.text(job, "transferoutputremaps")):
+        if name in names and uses[names[name]] > 1:
+            names[name] = arrival_name(name, preserve=True)
+    return names
 
 
 def saved_files(job: Scope, checkpoint: bool) -> tuple[list[Source], bool]:
@@ -93,18 +113,19 @@ def saved_files(job: Scope, checkpoint: bool) -> tuple[list[Source], bool]:
 
 
 def placement(job: Scope) -> Placement:
-    preserve = values.flag(job, "preserverelativepaths")
-    listed = {name.rstrip("/") for name in listed_outputs(job) or ()}
+    names = output_names(job)
     remaps = {
-        arrival_name(name, preserve) if name in listed else raw(name): raw(destination)
+        names.get(name) or raw(name): raw(destination)
         for name, destination in read_remaps(values.text(job, "transferoutputremaps"))
     }
     in_place = []
-    for name, stream in ((STDOUT, "out"), (STDERR, "err")):
-        if travels(job, stream):
-            remaps[name] = remaps.get(raw(values.text(job, stream)), path_of(job, stream))
-            in_place += [name] if values.flag(job, f"stream{stream}") else []
-    return Placement(raw(values.text(job, "iwd", "/")), remaps, in_place)
+    for source in streams(job):
+        stream = "out" if source.name == STDOUT else "err"
+        remaps[source.name] = remaps.get(raw(values.text(job, stream)), path_of(job, stream))
+        if values.flag(job, f"stream{stream}") or (merges_streams(job) and values.flag(job, "streamerr")):
+            in_place.append(source.name)
+    logs = [path_of(job, key) for key in LOG_KEYS if values.text(job, key, NULL) != NULL]
+    return Placement(raw(values.text(job, "iwd", "/")), remaps, in_place, logs)
 
 
 def read_remaps(text: str) -> list[tuple[str, str]]:

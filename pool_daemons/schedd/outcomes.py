@@ -102,7 +102,7 @@ class Outcomes:
         core.queue.set_status(job, COMPLETED, core.now)
         core.starts.materialize(job.cluster)  # first, so that the log never shows every job as done too soon
         body = events.terminated(job, ending.status, run.output_bytes, run.input_bytes, core.now, ending.left_behind)
-        core.logs.add(job, events.TERMINATED, body)
+        core.logs.add(job, events.TERMINATED, body + events.remarks(run.remarks))
         core.note(f"Job {job} completed on {job.own['LastRemoteHost']} with status {ending.status}")
         core.notices.completed(job, how_it_ended(ending), succeeded)
         if values.flag(job, "leavejobinqueue", now=core.now):

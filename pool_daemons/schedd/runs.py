@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -38,6 +39,7 @@ class Run:
     ending: Ended | None = None  # while its files are on their way
     input_bytes: int = 0
     output_bytes: int = 0
+    remarks: Sequence[str] = ()  # about where its outputs went
     streamed: dict[bytes, int] = field(default_factory=dict)  # how much of each stream the user has
 
     @property
@@ -178,6 +180,8 @@ class Runs:
 
 def shares_files(job: Job, claim: Claim) -> bool:
     """A reserved account could not use the owner's files, even where they are mounted."""
+    if job.lookup("wanttransferpluginmethods"):  # inputs named by URL are fetched only into a scratch directory
+        return False
     domain = values.text(job, "filesystemdomain").lower()
     return claim.as_owner and bool(domain) and domain == values.text(claim.slot, "filesystemdomain").lower()
 

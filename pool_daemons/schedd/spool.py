@@ -112,7 +112,7 @@ class Spool:
 
     def copied(self, shadow: Helper, message: Received) -> None:
         if answer := self.copying.get(shadow, {}).pop(message.stream, None):
-            answer(message.trouble)
+            answer(message.trouble or (Trouble(message.remarks[0]) if message.remarks else None))
             self._advance(shadow.account)
 
     def shadow_lost(self, shadow: Helper, reason: str) -> None:

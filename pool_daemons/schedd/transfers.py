@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING
 from pool_daemons.classad import Scope
 from pool_daemons.daemon.core import Helper
 from pool_daemons.jobs import holds, sandbox, values
-from pool_daemons.jobs.launch import path_of, raw
+from pool_daemons.jobs.launch import raw
 from pool_daemons.jobs.status import REMOVED
 from pool_daemons.schedd.runs import ACTIVE, Run, bounded
 from pool_daemons.schedd.substitution import as_run
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 STREAM_SECONDS = 0.5
 PEEK_PATIENCE_SECONDS = 20
+MAX_REMARK = 1000
 
 
 class Transfers:
@@ -49,12 +51,14 @@ class Transfers:
         """Start bringing back whatever this ending calls for. False if that is nothing."""
         core, status = self.core, run.job.status
         when = values.text(job, "whentotransferoutput").upper()
-        keeps = ending.how == "evicted" and when == "ON_EXIT_OR_EVICT" and status != REMOVED
-        saves = keeps or (ending.how == "checkpointed" and status in ACTIVE)
+        # A job may answer the signal to leave by taking a checkpoint.
+        answered = ending.how == "evicted" and ending.status == job.lookup("successcheckpointexitcode")
+        checkpoint = answered or ending.how == "checkpointed"
+        saves = status != REMOVED and (checkpoint or (ending.how == "evicted" and when == "ON_EXIT_OR_EVICT"))
         if saves:
-            sources, changed = sandbox.saved_files(job, checkpoint=not keeps)
+            sources, changed = sandbox.saved_files(job, checkpoint)
         elif status not in ACTIVE or ending.how == "evicted":
-            return False
+            sources, changed = [source for source in sandbox.streams(job) if source.name in run.streamed], False
         elif ending.how == "failed" or (
             when == "ON_SUCCESS" and ending.status != values.integer(job, "jobsuccessexitcode")
         ):
@@ -79,6 +83,7 @@ class Transfers:
             self.core.spool.copied(shadow, message)
             return
         ending, run.ending, run.output_bytes = run.ending, None, bounded(message.size)
+        run.remarks = [remark[:MAX_REMARK] for remark in message.remarks[: files.MOST_REMARKS]]
         del self.arriving[message.stream]
         self.core.streams.drop(run.route, cancel=message.trouble is not None)
         run.route = None
@@ -132,11 +137,11 @@ class Transfers:
         if not run.transfers or run.streamed or "StageInFinish" in run.job.own:
             return
         job = as_run(run.job)
-        for source in sandbox.streams(job):
-            key = {STDOUT: "out", STDERR: "err"}[source.name]
-            if values.flag(job, f"stream{key}"):
-                run.streamed[source.name] = 0
-                self._pull(run, source.name, path_of(job, key))
+        if values.flag(job, "streamout") or values.flag(job, "streamerr"):
+            placement = sandbox.placement(job)
+            for name in placement.in_place:
+                run.streamed[name] = 0
+                self._pull(run, name, os.path.join(placement.directory, placement.remaps[name]))
 
     def _pull(self, run: Run, name: bytes, path: bytes) -> None:
         def pass_on(part: Peeked) -> None:

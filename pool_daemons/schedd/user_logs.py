@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from pool_daemons.daemon.core import Helper
 from pool_daemons.jobs import events, holds, values
 from pool_daemons.jobs.launch import NULL, raw
+from pool_daemons.jobs.sandbox import LOG_KEYS
 from pool_daemons.jobs.status import IDLE
 from pool_daemons.schedd.job import Job
 from pool_daemons.schedd.queue import PendingEvents
@@ -19,7 +20,6 @@ from pool_daemons.wire.message import Done
 if TYPE_CHECKING:
     from pool_daemons.schedd.core import Schedd
 
-LOG_KEYS = ("userlog", "dagmannodeslog")
 BYTES_PER_MESSAGE = 2 << 20
 PATIENCE_SECONDS = 5  # a submit does not wait for ever on a hung home directory
 FORGET_SECONDS = 1

@@ -8,8 +8,10 @@ from pool_daemons.errors import PoolError
 from pool_daemons.shadow.user_logs import UserLogs
 from pool_daemons.transfer.packing import pack
 from pool_daemons.transfer.records import TransferError, failed, shown, sync_directory
-from pool_daemons.transfer.unpacking import Staging, unpack
+from pool_daemons.transfer.staging import Staging
+from pool_daemons.transfer.unpacking import unpack
 from pool_daemons.wire.files import (
+    MOST_REMARKS,
     AppendEvents,
     Complaint,
     CopyFiles,
@@ -70,7 +72,7 @@ class Shadow:
                 size, trouble = 0, error.trouble
             finally:
                 staging.discard()
-            self.helper.send(Received(request.stream, size, trouble))
+            self.helper.send(Received(request.stream, size, trouble or staging.trouble, staging.remarks[:MOST_REMARKS]))
 
         self.helper.transfer(request.stream, receive)
 

@@ -20,7 +20,6 @@ from pool_daemons.wire.files import (
     Peeked,
     Prepare,
     Prepared,
-    Source,
     Sweep,
     Trouble,
 )
@@ -97,9 +96,7 @@ class Starter:
         scratch = ScratchDirectory(request.scratch)
 
         def send(stream: Stream) -> None:
-            sources = [
-                Source(scratch.locate(source.path), source.name, optional=source.optional) for source in request.sources
-            ]
+            sources = [found for source in request.sources for found in scratch.located(source)]
             if request.changed:
                 sources += scratch.changed_files(request.inputs)
             stream.send(pack(sources, hide=scratch.path + b"/"))
@@ -124,15 +121,15 @@ def fill(scratch: ScratchDirectory, request: Prepare, stream: Stream) -> Prepare
         if request.urls and not trouble:
             from pool_daemons.starter.downloads import download  # slow to import
 
-            size += sum(download(url, scratch.path) for url in request.urls)
+            size += sum(download(url, scratch.path, destination.saved or (), stream.check) for url in request.urls)
         try:
             scratch.link_streams()
+            return Prepared(request.scratch, size, scratch.snapshot(destination.saved or set()), trouble)
         except OSError as error:
             raise failed("write in", scratch.path, error) from None
     except TransferError as error:
-        size, trouble = 0, error.trouble
-        trouble.of_host = trouble.errno in HOST_ERRORS and not request.urls
-    return Prepared(request.scratch, size, scratch.snapshot(destination.saved or set()), trouble)
+        error.trouble.of_host = error.trouble.errno in HOST_ERRORS and not request.urls
+        return Prepared(request.scratch, trouble=error.trouble)
 
 
 def finish(request: Finish) -> Finished:
@@ -142,6 +139,7 @@ def finish(request: Finish) -> Finished:
     finished = Finished(request.scratch, stderr_tail=tail(request.stderr) if request.stderr else "")
     if request.remove and scratch.remove_if_unused():
         return finished
+    scratch.unlock()
     finished.disk_kb = scratch.disk_kb()
     if request.remove:
         scratch.remove()

@@ -7,15 +7,15 @@ import stat
 
 import msgspec
 
-from pool_daemons.transfer.records import shown
+from pool_daemons.starter.leftovers import Leftovers
 from pool_daemons.wire.files import STDERR, STDOUT, Source
 
 JOB_AD, MACHINE_AD = b".job.ad", b".machine.ad"
 OURS = {JOB_AD, MACHINE_AD, STDOUT, STDERR}
-MOST_NAMED = 20
 TAIL_BYTES = 400
 
-Snapshot = dict[bytes, tuple[int, int]]  # size and modification time of each name at the top
+Marks = dict[bytes, tuple[int, int, int]]  # size, modification time and inode of each name at the top
+Snapshot = tuple[int, Marks]  # with when it was taken, by the file system's clock
 
 
 class ScratchDirectory:
@@ -38,55 +38,58 @@ class ScratchDirectory:
                 os.close(handle)
 
     def link_streams(self) -> None:
-        """Saved streams from an earlier run move out to where the program will append to them."""
+        """Each stream has a name inside as well, where an earlier run's may already have arrived."""
         for stream in (STDOUT, STDERR):
             inside = os.path.join(self.path, stream)
-            with contextlib.suppress(FileNotFoundError):
-                os.rename(inside, self.beside(stream))
-            os.symlink(b"../" + self.beside(stream), inside)
+            os.close(os.open(inside, os.O_WRONLY | os.O_CREAT, 0o666))
+            os.link(inside, self.beside(stream))
 
     def snapshot(self, leave_out: set[bytes]) -> bytes:
-        return msgspec.msgpack.encode({name: mark for name, mark in self._top().items() if name not in leave_out})
-
-    def changed(self, inputs: bytes) -> list[bytes]:
-        before = msgspec.msgpack.decode(inputs, type=Snapshot) if inputs else {}
-        return sorted(name for name, mark in self._top().items() if before.get(name) != mark)
+        marks = {name: mark for name, mark in self._top().items() if name not in leave_out}
+        return msgspec.msgpack.encode((os.stat(self.path).st_ctime_ns, marks))
 
     def changed_files(self, inputs: bytes) -> list[Source]:
-        paths = {name: self.locate(name) for name in self.changed(inputs)}
+        before = read_snapshot(inputs)[1]
+        paths = {name: self.locate(name) for name, mark in sorted(self._top().items()) if before.get(name) != mark}
         return [Source(path, name) for name, path in paths.items() if os.path.isfile(path)]
 
-    def left_behind(self, inputs: bytes, outputs: list[bytes] | None) -> list[str]:
-        """What the job made that will not be sent."""
-        listed = {os.path.normpath(name).split(b"/")[0] for name in outputs or ()}
-        names = []
-        for name in self.changed(inputs):
-            is_directory = os.path.isdir(self.locate(name))
-            if is_directory if outputs is None else listed.isdisjoint((name, b".")):
-                names.append(shown(name) + ("/" if is_directory else ""))
-        return names if len(names) <= MOST_NAMED else [*names[:MOST_NAMED], f"and {len(names) - MOST_NAMED} more"]
+    def located(self, source: Source) -> list[Source]:
+        """The whole directory, listed as `.`, leaves our own files out."""
+        if os.path.normpath(source.path) == b".":
+            return [Source(self.locate(name), name, optional=True) for name in sorted(self._top())]
+        return [Source(self.locate(source.path), source.name, optional=source.optional)]
 
-    def _top(self) -> Snapshot:
-        marks = {}
+    def left_behind(self, inputs: bytes, outputs: list[bytes] | None) -> list[str]:
+        began, marks = read_snapshot(inputs)
+        return Leftovers(self.path, outputs, marks, began).names(ignored=OURS)
+
+    def unlock(self) -> None:
+        """The job may have taken away our own permissions."""
         with contextlib.suppress(OSError):
             os.chmod(self.path, 0o700)
+
+    def _top(self) -> Marks:
+        marks = {}
+        with contextlib.suppress(OSError):
             for entry in os.scandir(self.path):
                 if entry.name not in OURS:
                     status = entry.stat(follow_symlinks=False)
-                    marks[entry.name] = (status.st_size, status.st_mtime_ns)
+                    marks[entry.name] = (status.st_size, status.st_mtime_ns, status.st_ino)
         return marks
 
     def disk_kb(self) -> int:
         size = 0
+        for stream in (STDOUT, STDERR):
+            with contextlib.suppress(OSError):
+                size += room_taken(os.stat(self.beside(stream)))
         pending = [self.path]
         while pending:
             with contextlib.suppress(OSError), os.scandir(pending.pop()) as entries:
                 for entry in entries:
                     if entry.is_dir(follow_symlinks=False):
                         pending.append(entry.path)
-                    elif entry.name not in (JOB_AD, MACHINE_AD):
-                        status = entry.stat(follow_symlinks=entry.name in OURS)
-                        size += min(status.st_size, status.st_blocks * 512)  # holes take no room
+                    elif entry.name not in OURS:
+                        size += room_taken(entry.stat(follow_symlinks=False))
         return -(-size // 1024)
 
     def remove_if_unused(self) -> bool:
@@ -102,6 +105,14 @@ class ScratchDirectory:
     def remove(self) -> None:
         for path in (self.path, self.beside(STDOUT), self.beside(STDERR)):
             remove_path(path)
+
+
+def read_snapshot(inputs: bytes) -> Snapshot:
+    return msgspec.msgpack.decode(inputs, type=Snapshot) if inputs else (0, {})
+
+
+def room_taken(status: os.stat_result) -> int:
+    return min(status.st_size, status.st_blocks * 512)  # holes take none
 
 
 def remove_path(path: bytes) -> None:

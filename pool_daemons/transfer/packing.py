@@ -55,14 +55,14 @@ def _entry(source: Source, above: tuple[Identity, ...], hide: bytes) -> Iterator
         if len(source.name) > MAX_NAME_BYTES:
             raise OSError(errno.ENAMETOOLONG, os.strerror(errno.ENAMETOOLONG))
         status = os.stat(source.path)
-        if stat.S_ISDIR(status.st_mode):
+        if stat.S_ISDIR(status.st_mode) and not source.executable:
             yield from _directory(source, status, above, hide)
         elif stat.S_ISREG(status.st_mode):
             yield from _file(source, label)
         elif not above and not source.optional:  # sockets and pipes inside a directory hold no data
-            raise TransferError(f"{shown(label)} is neither a file nor a directory", errno.EINVAL)
+            raise TransferError(f"{shown(label)} is not an ordinary file", errno.EINVAL)
     except OSError as error:
-        if not (source.optional and error.errno == errno.ENOENT):
+        if not (error.errno == errno.ENOENT and (above or source.optional)):  # such as a link that leads nowhere
             yield _problem(failed("read", label, error))
     except TransferError as error:
         yield _problem(error)

@@ -1,9 +1,8 @@
-"""The receiving side: reading records, and the two ways of putting files down."""
+"""The receiving side: reading records, and putting inputs down."""
 
 import contextlib
 import errno
 import os
-import stat
 from collections.abc import Iterable, Iterator
 from typing import Protocol
 
@@ -18,11 +17,11 @@ from pool_daemons.transfer.records import (
     check_name,
     failed,
     shown,
-    sync_directory,
 )
-from pool_daemons.wire.files import Placement, Trouble
+from pool_daemons.wire.files import CHUNK_BYTES, Trouble
 
 Pieces = Iterator[memoryview]
+ZEROS = bytes(CHUNK_BYTES)
 
 
 class Destination(Protocol):
@@ -87,6 +86,26 @@ def write_all(handle: int, contents: Pieces) -> None:
             piece = piece[os.write(handle, piece) :]
 
 
+def write_with_holes(handle: int, contents: Pieces) -> None:
+    """To a new file. Runs of zeros are skipped, so that a sparse file does not fill the disk."""
+    has_holes = False
+    for piece in contents:
+        if ZEROS.startswith(piece):
+            os.lseek(handle, len(piece), os.SEEK_CUR)
+            has_holes = True
+        else:
+            write_all(handle, iter([piece]))
+    if has_holes:
+        os.ftruncate(handle, os.lseek(handle, 0, os.SEEK_CUR))
+
+
+def has_contents(path: bytes, contents: Pieces) -> bool:
+    if not os.path.isfile(path):
+        return False
+    with open(path, "rb") as file:
+        return all(file.read(len(piece)) == piece.tobytes() for piece in contents) and not file.read(1)
+
+
 def create(path: bytes, flags: int, mode: int) -> int:
     try:
         return os.open(path, os.O_WRONLY | os.O_CREAT | flags, mode)
@@ -115,13 +134,15 @@ class Scratch:
                 self.saved.add(name)
                 with contextlib.suppress(FileNotFoundError):
                     os.unlink(path)
-            handle = create(path, os.O_EXCL, mode | 0o600)
+            handle = create(path, os.O_EXCL, mode | 0o400)
             try:
-                write_all(handle, contents)
+                write_with_holes(handle, contents)
                 os.utime(handle, ns=(modified, modified))
             finally:
                 os.close(handle)
         except FileExistsError:
+            if has_contents(path, contents):  # one file reached by two routes, such as the program and ./
+                return
             cause = f"two inputs would both be named {shown(name)}; rename one, or set preserve_relative_paths"
             raise TransferError(cause, errno.EEXIST) from None
         except OSError as error:
@@ -132,88 +153,3 @@ class Scratch:
 
     def expect_saved_files(self) -> None:
         self.saved = set()
-
-
-class Staging:
-    """Outputs wait beside their destinations under temporary names, until all have arrived and are on disk."""
-
-    def __init__(self, placement: Placement, label: str) -> None:
-        self.placement = placement
-        self.label = label
-        self.staged: list[tuple[bytes, bytes]] = []
-        self.touched: set[bytes] = set()
-        self.last_was_staged = False
-
-    def path_for(self, name: bytes) -> bytes:
-        head, below = name, b""
-        while head and head not in self.placement.remaps:
-            head, last = os.path.split(head)
-            below = os.path.join(last, below) if below else last
-        path = os.path.join(self.placement.directory, self.placement.remaps[head] if head else b"", below)
-        return path.rstrip(b"/") or b"/"
-
-    def add_directory(self, name: bytes, mode: int) -> None:
-        path = self.path_for(name)
-        try:
-            os.makedirs(path, mode, exist_ok=True)
-        except OSError as error:
-            raise failed("create", path, error) from None
-        self.touched.add(os.path.dirname(path))
-
-    def add_file(self, name: bytes, mode: int, modified: int, contents: Pieces) -> None:
-        path = self.path_for(name)
-        self.last_was_staged = False
-        try:
-            if os.path.isdir(path) and name in self.placement.remaps:
-                path = os.path.join(path, os.path.basename(name))
-            if os.path.islink(path):
-                path = os.path.realpath(path)
-            existing = os.stat(path).st_mode if os.path.exists(path) else None
-            if name in self.placement.in_place or not (existing is None or stat.S_ISREG(existing)):
-                self._write(create(path, os.O_TRUNC, mode), contents)
-                return
-            if existing is not None:
-                if not os.access(path, os.W_OK):
-                    raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
-                mode &= existing | 0o700  # replacing a private file must not publish it
-            draft = os.path.join(os.path.dirname(path), f".condor-{self.label}-{len(self.staged)}".encode())
-            with contextlib.suppress(FileNotFoundError):
-                os.unlink(draft)
-            self.staged.append((draft, path))
-            self.last_was_staged = True
-            self._write(create(draft, os.O_EXCL, mode | 0o600), contents)
-        except OSError as error:
-            raise failed("write", path, error) from None
-
-    def _write(self, handle: int, contents: Pieces) -> None:
-        try:
-            write_all(handle, contents)
-            if stat.S_ISREG(os.fstat(handle).st_mode):
-                os.fsync(handle)
-        finally:
-            os.close(handle)
-
-    def drop_last_file(self) -> None:
-        if self.last_was_staged:
-            self.last_was_staged = False
-            os.unlink(self.staged.pop()[0])
-
-    def expect_saved_files(self) -> None:
-        """Only inputs have any."""
-
-    def commit(self) -> None:
-        try:
-            for draft, path in self.staged:
-                os.rename(draft, path)
-                self.touched.add(os.path.dirname(path))
-            self.staged = []
-            for path in self.touched:
-                with contextlib.suppress(PermissionError):  # a drop box can be written but not opened
-                    sync_directory(path)
-        except OSError as error:
-            raise failed("write", path, error) from None
-
-    def discard(self) -> None:
-        for draft, _ in self.staged:
-            with contextlib.suppress(OSError):
-                os.unlink(draft)

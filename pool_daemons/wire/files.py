@@ -9,6 +9,7 @@ from pool_daemons.wire.message import Message
 
 CHUNK_BYTES = 512 * 1024
 WINDOW_BYTES = 4 * CHUNK_BYTES  # the most that a sender may be ahead, so no daemon on the way buffers more
+MOST_REMARKS = 20
 
 # What a job's standard streams are called in a file stream.
 STDOUT, STDERR = b"_condor_stdout", b"_condor_stderr"
@@ -35,6 +36,7 @@ class Placement(Struct):
     directory: bytes
     remaps: dict[bytes, bytes] = {}
     in_place: list[bytes] = []  # names whose destination is being watched, and must stay the same file
+    logs: list[bytes] = []  # which no output may replace
 
 
 class Chunk(Message):
@@ -115,6 +117,7 @@ class Received(Message):
     stream: int
     size: int = 0
     trouble: Trouble | None = None
+    remarks: list[str] = []  # for the job's log
 
 
 class WriteOutput(Message):
