@@ -147,7 +147,9 @@ class Pool:
     def submit_script(self, body, text="", *flags, **options):
         name = f"job{len(list(self.work.glob('job*.sh')))}.sh"
         self.script(name, body)
-        return self.submit(f"executable = {name}\noutput = out\nerror = err\n{textwrap.dedent(text)}", *flags, **options)
+        return self.submit(
+            f"executable = {name}\noutput = out\nerror = err\n{textwrap.dedent(text)}", *flags, **options
+        )
 
     def clear_queue(self):
         while self.out("condor_q", "-allusers", "-af", "ClusterId"):

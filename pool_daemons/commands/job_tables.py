@@ -133,7 +133,7 @@ def progress(batch: Message, filtered: bool = False) -> tuple[int, int, int, int
     """How many of a batch's jobs are done, running, idle and held. Jobs that a filter hid are not known to be done."""
     counts = batch["counts"]
     waiting = sum(counts[state] for state in ACTIVE), counts[status.IDLE], counts[status.HELD]
-    submitted = sum(counts) if filtered else batch["total"] - batch.get("unsubmitted", 0)
+    submitted = sum(counts) if filtered else batch["total"] - batch["unsubmitted"]
     return max(submitted - sum(waiting), 0), *waiting
 
 

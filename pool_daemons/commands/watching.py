@@ -50,7 +50,7 @@ class QueueFollower:
             name = printable(batch["name"])
             if not self.names or name in self.names:
                 row = Row(name, list(job_tables.progress(batch)), batch["first"], batch["last"])
-                row.counts[IDLE] += batch.get("unsubmitted", 0)
+                row.counts[IDLE] += batch["unsubmitted"]
                 earlier = self.seen.get((batch["owner"], name), row)
                 row.counts[DONE] += max(sum(earlier.counts) - sum(row.counts), 0)
                 row.first, row.last = min(row.first, earlier.first), max(row.last, earlier.last)

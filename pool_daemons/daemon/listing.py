@@ -14,6 +14,7 @@ from pool_daemons.wire.requests import Ads, Query, Rows
 
 SLICE_SECONDS = 0.004
 MAX_COLUMNS = 500
+UNDEFINED = ("undefined",)
 
 Item = TypeVar("Item")
 
@@ -41,7 +42,7 @@ def constraint_test(text: str) -> Callable[[Any], bool] | None:
 
 def column_reader(text: str) -> Callable[[Listed], WireValue]:
     expression = parse_typed(text, "expression")
-    if not (is_name(text) and isinstance(expression, Expr) and expression.references):
+    if not (is_name(text) and isinstance(expression, Expr) and expression.references and not expression.opaque):
         return lambda ad: to_wire(evaluate(expression, ad))
     key = text.lower()
 
@@ -50,7 +51,9 @@ def column_reader(text: str) -> Callable[[Listed], WireValue]:
         kind = type(value)
         if kind is int or (kind is str and value.isascii()):
             return value  # type: ignore[no-any-return]
-        return to_wire(evaluate(expression, ad))
+        if value is None and not expression.volatile:
+            return UNDEFINED
+        return to_wire(value if kind is float or kind is bool else evaluate(expression, ad))
 
     return read
 

@@ -41,7 +41,6 @@ def start(arguments: cli.Arguments) -> int:
     os.pwrite(lock, f"{os.getpid()}\n".encode(), 0)
     if "pidfile" in arguments:
         host.write_pid(arguments.value("pidfile"))
-    host.raise_file_limit()
 
     lifeline, held_end = os.pipe()
     settings = procd_settings(config, personal, account.uid)
@@ -49,16 +48,20 @@ def start(arguments: cli.Arguments) -> int:
     procd_pid = fork(lambda: procd.serve(settings, listener, lifeline), keep=[listener, lifeline])
     procd_listener.close()
     os.close(lifeline)
+    host.raise_file_limit()  # after procd has forked, so that jobs keep the usual limit
     account.become()
 
-    from pool_daemons.master.supervisor import supervise
+    from pool_daemons.master.supervisor import START_AFRESH, supervise
 
     try:
-        return supervise(config, personal, port, lock, procd_pid, lambda: announce(ready))
+        status = supervise(config, personal, port, lock, procd_pid, lambda: announce(ready))
     finally:
         os.close(held_end)
         with contextlib.suppress(ChildProcessError):
             os.waitpid(procd_pid, 0)
+    if status == START_AFRESH:
+        os.execv(sys.executable, [sys.executable, sys.argv[0], "-f"])
+    return status
 
 
 def procd_settings(config: Config, personal: bool, uid: int) -> procd.Settings:

@@ -25,6 +25,8 @@ from pool_daemons.wire.tls import HANDSHAKE_SECONDS
 
 DAEMONS = ("collector", "negotiator", "schedd", "startd")
 BUILT_IN = ("master", "procd", "shared_port", "kbdd")  # their work is done whether or not they are listed
+# The code may have been upgraded in place. A system pool's master has given up root, so systemd restarts that one.
+START_AFRESH = -1
 
 
 def listed_daemons(config: Config) -> list[str]:
@@ -126,6 +128,8 @@ class Master(Service):
             self.switch_on(children)
         elif request.action == "off" and self.name in names:
             self.leave(request.manner)
+        elif request.action == "restart" and everything and self.personal:
+            self.leave(request.manner, START_AFRESH)
         else:
             self.spawn(self.stop(children, request.manner, again=request.action == "restart"))
         return Done()
@@ -167,7 +171,7 @@ class Master(Service):
                         self.tell_administrator(child.name, death)
 
     def tell_administrator(self, daemon: str, death: str) -> None:
-        if recipient := self.config.text("CONDOR_ADMIN"):
+        if self.config.boolean("PUBLISH_OBITUARIES") and (recipient := self.config.text("CONDOR_ADMIN")):
             subject = f"condor_{daemon} died on {self.address.host}"
             body = f"{death} and is being restarted.\nSee {self.config.text(f'{daemon.upper()}_LOG')}.\n"
             try:

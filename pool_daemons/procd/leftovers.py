@@ -31,7 +31,12 @@ def find_leftovers(settings: Settings, marks: Marks, cgroups: list[str]) -> set[
     scratch_variable = b"\0_CONDOR_SCRATCH_DIR=" + os.fsencode(os.path.join(settings.execute, ""))
 
     def is_ours(pid: int) -> bool:
-        return marks.serial_of(pid) is not None or scratch_variable in b"\0" + procfs.read(f"/proc/{pid}/environ")
+        if marks.serial_of(pid) is not None:
+            return True
+        with suppress(OSError):
+            names_ours = scratch_variable in b"\0" + procfs.read(f"/proc/{pid}/environ")
+            return names_ours and os.path.samefile(f"/proc/{pid}/root{settings.execute}", settings.execute)
+        return False
 
     found = {int(pid) for directory in cgroups for pid in procfs.read(f"{directory}/cgroup.procs").split()}
     found.update(pid for name in os.listdir("/proc") if name.isdigit() and is_ours(pid := int(name)))

@@ -17,5 +17,6 @@ class Settings(Struct, frozen=True):
 
     @property
     def pool_id(self) -> int:
-        """32 bits that tell this pool from others on the host, and stay the same across restarts."""
-        return zlib.crc32(os.fsencode(os.path.realpath(self.execute)))
+        """32 bits that stay the same across restarts. The path alone would not do: a container may have it too."""
+        status = os.stat(self.execute)
+        return zlib.crc32(b"%d:%d:%b" % (status.st_dev, status.st_ino, os.fsencode(os.path.realpath(self.execute))))

@@ -123,6 +123,8 @@ class Summary:
         if nodes:  # a DAG's row counts its nodes, and not the job that runs them
             self.dags.add(key)
             batch.total += nodes
+            begun = sum(values.integer(job, f"dag_nodes{state}") for state in ("done", "failed", "queued"))
+            batch.unsubmitted += max(nodes - begun, 0)
         else:
             batch.first, batch.last = batch.first if any(batch.counts) else first, (cluster.id, last)
             if key not in self.dags and (name, cluster.id) not in self.counted:

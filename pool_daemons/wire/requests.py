@@ -180,6 +180,7 @@ class Batch(Struct):
     counts: list[int]  # indexed by JobStatus
     first: tuple[int, int]
     last: tuple[int, int]
+    unsubmitted: int = 0  # a DAG's nodes that are still to come
 
 
 class Batches(Message):

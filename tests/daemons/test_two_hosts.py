@@ -1,0 +1,278 @@
+"""A system pool of two hosts, each with its own network namespace, accounts and files, joined only by TLS."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+from pools import BIN, until
+
+from pool_daemons.keys import authority
+
+pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="only root can make namespaces with several accounts")
+
+HEAD, WORKER = "192.0.2.1", "192.0.2.2"
+CONDOR = 113
+CONFIG = """\
+LOCAL_DIR = /srv/pool
+POOL_KEY_DIR = /srv/keys
+CONDOR_HOST = {head}
+NETWORK_HOSTNAME = {name}
+NETWORK_INTERFACE = {address}
+DAEMON_LIST = MASTER, {daemons}
+UID_DOMAIN = pool.test
+POOL_JOB_ACCOUNTS = reserved1, reserved2
+POOL_WORKGROUPS = ada:optics
+NUM_CPUS = 4
+MEMORY = 2048
+RUNBENCHMARKS = false
+MAIL = /bin/true
+"""
+
+
+class Host:
+    def __init__(self, name, address, daemons, **accounts):
+        self.name, self.accounts, self.master = name, {"root": 0, "condor": CONDOR, **accounts}, None
+        command = ["unshare", "--net", "--mount", sys.executable, Path(__file__).with_name("isolated_host.py")]
+        command += [f"{user}:{uid}" for user, uid in self.accounts.items()]
+        self.holder = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        assert self.holder.stdout.readline() == "ready\n"
+        self.files = Path(f"/proc/{self.holder.pid}/root/srv")
+        self.keys = self.files / "keys"
+        self.write("condor_config", CONFIG.format(head=HEAD, name=name, address=address, daemons=daemons))
+
+    def write(self, name, text, user="root"):
+        (path := self.files / name).write_text(text)
+        path.chmod(0o755)
+        os.chown(path, self.accounts[user], self.accounts[user])
+
+    def enroll(self, signer, roles, name=None):
+        authority.enroll(signer, self.keys, name or self.name, roles)
+        self.keys.chmod(0o755)
+        os.chown(self.keys / "host.key", 0, CONDOR)
+
+    def command(self, user, *argv):
+        uid = self.accounts[user]
+        enter = ["nsenter", f"--target={self.holder.pid}", "--net", "--mount"]
+        become = ["setpriv", f"--reuid={uid}", f"--regid={uid}", "--clear-groups"]
+        settle = ["env", "-i", f"--chdir=/srv/home/{user}", "CONDOR_CONFIG=/srv/condor_config"]
+        return [*enter, *become, *settle, f"PATH={BIN}:/usr/sbin:/usr/bin:/sbin:/bin", *map(str, argv)]
+
+    def attempt(self, user, *argv):
+        return subprocess.run(self.command(user, *argv), capture_output=True, text=True, timeout=60)
+
+    def run(self, user, *argv):
+        done = self.attempt(user, *argv)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    def refusal(self, user, *argv):
+        done = self.attempt(user, *argv)
+        assert done.returncode == 1, done.stdout
+        return done.stderr
+
+    def submit(self, user, script, settings=""):
+        self.write(f"home/{user}/job.sh", f"#!/bin/sh\n{script}\n", user)
+        self.write(f"home/{user}/job.sub", f"executable = job.sh\noutput = out\nlog = log\n{settings}\nqueue\n", user)
+        return self.run(user, "condor_submit", "-terse", "job.sub").split()[0]
+
+    def output_of(self, user, job):
+        self.run(user, "condor_wait", "-wait", "30", "log", job)
+        return (self.files / f"home/{user}/out").read_text()
+
+    def log(self, name):
+        return (self.files / "pool/log" / name).read_text()
+
+    def start(self):
+        self.master = subprocess.Popen(self.command("root", "condor_master", "-f"))
+
+    def stop(self):
+        if self.master and self.master.poll() is None:
+            self.master.send_signal(signal.SIGQUIT)
+            self.master.wait(30)
+
+    def close(self):
+        self.stop()
+        for log in sorted(self.files.glob("pool/log/*Log")):  # pytest shows these if a test fails
+            print(f"{self.name} {log.name}", *log.read_text().splitlines()[-15:], sep="\n  ")
+        self.holder.communicate("")
+
+    def accounts_of_processes(self):
+        names = {uid: name for name, uid in self.accounts.items()}
+        master = psutil.Process(self.master.pid)
+        return {each.cmdline()[0].strip(): names[each.uids().real] for each in [master, *master.children(True)]}
+
+
+def slots(head):
+    return head.attempt("ada", "condor_status", "-af", "Name").stdout.split()
+
+
+@pytest.fixture(scope="module")
+def hosts():
+    head = Host("head.pool.test", HEAD, "COLLECTOR, NEGOTIATOR, SCHEDD", ada=2001, guest=2002)
+    worker = Host("worker.pool.test", WORKER, "STARTD", ada=2001, reserved1=3001, reserved2=3002)
+    try:
+        head.run("root", "ip", "link", "add", "wire", "type", "veth", "peer", "wire", "netns", worker.holder.pid)
+        authority.create(head.keys)
+        for host, address, roles in ((head, HEAD, ["manager", "submit"]), (worker, WORKER, ["execute"])):
+            host.run("root", "ip", "address", "add", f"{address}/24", "dev", "wire")
+            host.run("root", "ip", "link", "set", "wire", "up")
+            host.enroll(head.keys, roles)
+            host.start()
+        until(lambda: slots(head))
+        yield head, worker
+    finally:
+        worker.close()
+        head.close()
+
+
+@pytest.fixture
+def reenrolled(hosts):
+    """For tests that spoil the worker's credentials."""
+    head, worker = hosts
+    yield hosts
+    worker.stop()
+    worker.enroll(head.keys, ["execute"])
+    worker.start()
+    until(lambda: slots(head))
+
+
+def test_a_job_runs_on_the_other_host_under_another_account_with_no_shared_files(hosts):
+    head, worker = hosts
+    head.write("home/guest/data", "x" * 5_000_000, "guest")
+    script = (
+        "id -un; wc -c < data; test -e /srv/home/guest || echo no home; ip -br address show wire; echo made > result"
+    )
+    job = head.submit("guest", script, "transfer_input_files = data\nenvironment = PATH=/usr/sbin:/usr/bin:/sbin:/bin")
+    account, size, home, interface = head.output_of("guest", job).splitlines()
+    assert (account, size, home) == ("reserved1", "5000000", "no home")
+    assert WORKER in interface
+    result = head.files / "home/guest/result"
+    assert (result.read_text(), result.stat().st_uid) == ("made\n", 2002)
+    assert (
+        f"Job executing on host: <{WORKER}:9618?alias=worker.pool.test>" in (head.files / "home/guest/log").read_text()
+    )
+    assert "SSL" in worker.run("ada", "condor_ping", "-name", "head.pool.test", "-table", "READ")
+
+
+def test_each_process_has_only_the_account_it_needs(hosts):
+    head, worker = hosts
+    job = head.submit("ada", "exec sleep 600")
+    until(lambda: "sleep" in worker.accounts_of_processes())
+    common = {"condor_master": "condor", "condor_procd": "root"}
+    assert worker.accounts_of_processes().items() >= (common | {"condor_startd": "condor", "sleep": "ada"}).items()
+    on_head = head.accounts_of_processes()
+    assert on_head.items() >= (common | {"condor_schedd": "condor", "condor_collector": "condor"}).items()
+    assert on_head["condor_shadow"] in ("ada", "guest")
+    assert worker.accounts_of_processes()["condor_starter"] in ("ada", "reserved1")
+    head.run("ada", "condor_rm", job)
+
+
+def test_a_job_can_read_no_key_and_no_other_scratch_directory(hosts):
+    head, _ = hosts
+    waiting = head.submit("ada", "exec sleep 600")
+    until(lambda: head.run("ada", "condor_q", waiting, "-af", "NumJobStarts") == "1\n")
+    job = head.submit("guest", "cat /srv/keys/host.key 2>&1; ls /srv/pool/execute/ada 2>&1")
+    assert head.output_of("guest", job).count("Permission denied") == 2
+    head.run("ada", "condor_rm", waiting)
+
+
+def test_files_are_read_and_written_with_the_owners_rights_alone(hosts):
+    head, _ = hosts
+    job = head.submit("guest", "true", "hold = true")
+    head.run("guest", "condor_qedit", job, "TransferInput", '"/srv/keys/host.key"')
+    head.run("guest", "condor_release", job)
+    reason = until(lambda: head.run("guest", "condor_q", job, "-hold", "-af", "HoldReason"))
+    assert "/srv/keys/host.key: Permission denied" in reason
+    head.run("guest", "condor_qedit", job, "TransferInput", '""', "Out", '"/srv/pool/spool/planted"')
+    head.run("guest", "condor_release", job)
+    until(lambda: "planted: Permission denied" in head.run("guest", "condor_q", job, "-af", "HoldReason"))
+    head.run("guest", "condor_rm", job)
+
+
+def test_one_user_cannot_touch_or_see_into_anothers_job(hosts):
+    head, _ = hosts
+    job = head.submit("ada", "true", "hold = true\nenvironment = TOKEN=secret")
+    for command in (["condor_rm", job], ["condor_release", job], ["condor_qedit", job, "Args", '"x"']):
+        head.refusal("guest", *command)
+    assert "cannot be edited" in head.refusal("ada", "condor_qedit", job, "Owner", '"guest"')
+    assert "secret" not in head.run("guest", "condor_q", job, "-long")
+    assert not head.run("guest", "condor_q", job, "-constraint", 'regexp("secret", Environment)', "-af", "ProcId")
+    assert head.run("ada", "condor_q", job, "-af", "JobStatus", "Environment") == "5 TOKEN=secret\n"
+    head.run("root", "condor_rm", job)
+
+
+def test_nobody_submits_as_root_or_under_a_name_or_group_of_anothers(hosts):
+    head, _ = hosts
+    submit = ["condor_submit", "executable=/bin/true", "hold=true", "-queue", "1"]
+    assert "system account" in head.refusal("root", *submit)
+    for claim in ("accounting_group_user=ada", "accounting_group=optics", '+SUBMIT_GROUP_ID="optics"'):
+        assert "guest may not submit as" in head.refusal("guest", submit[0], claim, *submit[1:])
+    job = head.submit("ada", "true", 'hold = true\n+Owner = "guest"')
+    assert head.run("ada", "condor_q", job, "-af", "Owner", "AccountingGroup") == "ada optics.ada\n"
+    head.run("ada", "condor_rm", job)
+
+
+def test_an_execute_host_may_look_but_neither_submit_nor_administer(hosts):
+    head, worker = hosts
+    assert "slot1@worker.pool.test" in worker.run("ada", "condor_status")
+    assert "Schedd: head.pool.test" in worker.run("ada", "condor_q", "-name", "head")
+    submit = ["condor_submit", "-name", "head", "executable=/bin/true", "-queue", "1"]
+    assert "does not have the submit role" in worker.refusal("ada", *submit)
+    assert "does not have the manager role" in worker.refusal("root", "condor_off", "-name", "head")
+    assert "as root or condor" in head.refusal("ada", "condor_reconfig", "-name", "worker")
+    head.run("root", "condor_reconfig", "-name", "worker")
+
+
+def test_a_job_outlives_its_schedd_and_its_result_waits_on_the_worker(hosts):
+    head, worker = hosts
+    job = head.submit(
+        "ada", "echo run >> /srv/home/ada/runs; until [ -e /srv/home/ada/go ]; do sleep 0.05; done; echo end"
+    )
+    until((worker.files / "home/ada/runs").exists)
+    head.stop()
+    worker.write("home/ada/go", "")
+    until(lambda: f"Job {job}.1 of head.pool.test exited" in worker.log("StartLog"))
+    head.start()
+    assert head.output_of("ada", job) == "end\n"
+    assert (worker.files / "home/ada/runs").read_text() == "run\n"
+
+
+def test_a_revoked_host_is_dropped_at_once(reenrolled):
+    head, worker = reenrolled
+    until(lambda: slots(head))
+    authority.revoke(head.keys, worker.name)
+    head.run("root", "condor_reconfig")
+    until(lambda: not slots(head))
+    assert "revoked" in worker.refusal("ada", "condor_status")
+
+
+def test_a_host_cannot_speak_for_another(reenrolled):
+    head, worker = reenrolled
+    worker.stop()
+    worker.enroll(head.keys, ["execute"], name="other.pool.test")
+    worker.start()
+    until(lambda: "the host certified as other.pool.test advertised" in head.log("CollectorLog"))
+    assert not slots(head)
+
+
+def test_a_certificate_from_another_authority_is_refused(reenrolled, tmp_path):
+    head, worker = reenrolled
+    worker.stop()
+    authority.create(tmp_path)
+    worker.enroll(tmp_path, ["execute"])
+    shutil.copyfile(head.keys / "ca.pem", worker.keys / "ca.pem")
+    worker.start()
+    until(lambda: f"Refused a connection from {WORKER}: [SSL: CERTIFICATE_VERIFY_FAILED]" in head.log("CollectorLog"))
+    assert not slots(head)
+
+
+def test_a_key_that_others_can_read_stops_the_master_with_the_fix(reenrolled):
+    _, worker = reenrolled
+    worker.stop()
+    (worker.keys / "host.key").chmod(0o644)
+    assert "chmod 640 /srv/keys/host.key" in worker.refusal("root", "condor_master", "-f")
