@@ -2,7 +2,9 @@
 
 from datetime import datetime, timedelta
 
+from pool_daemons.classad import Scope
 from pool_daemons.errors import PoolError
+from pool_daemons.jobs import values
 
 FIELDS = {
     "CronMinute": (0, 59),
@@ -14,10 +16,14 @@ FIELDS = {
 DAYS_SEARCHED = 8 * 366  # reaches the next 29 February
 
 
+def cron_fields(job: Scope) -> dict[str, str]:
+    return {name: str(value) for name in FIELDS if (value := values.value(job, name.lower())) is not None}
+
+
 def allowed(name: str, text: str) -> set[int]:
     lowest, highest = FIELDS[name]
     numbers: set[int] = set()
-    for part in text.replace(" ", "").split(","):
+    for part in set(text.replace(" ", "").split(",")):
         span, _, step = part.partition("/")
         first, _, last = (f"{lowest}-{highest}" if span == "*" else span).partition("-")
         bounds = [first, last or (str(highest) if step else first), step or "1"]
@@ -35,11 +41,12 @@ def next_time(fields: dict[str, str], now: float) -> int:
     weekdays = {day % 7 for day in weekdays}
     # As in a crontab, two restricted day fields are alternatives.
     either = all(fields.get(name, "*").strip() != "*" for name in ("CronDayOfMonth", "CronDayOfWeek"))
+    # Moments are compared as timestamps, since an hour of local time is repeated when the clocks go back.
     today = datetime.fromtimestamp(now).replace(second=0, microsecond=0)
     for day in (today + timedelta(days=ahead) for ahead in range(DAYS_SEARCHED)):
         matches = (day.day in days, day.isoweekday() % 7 in weekdays)
         if day.month in months and (any(matches) if either else all(matches)):
             moments = (day.replace(hour=hour, minute=minute) for hour in sorted(hours) for minute in sorted(minutes))
-            if moment := next((moment for moment in moments if moment > today), None):
+            if moment := next((moment for moment in moments if moment.timestamp() > now), None):
                 return int(moment.timestamp())
     raise PoolError("the cron fields name a date that never comes", "Check cron_day_of_month against cron_month.")

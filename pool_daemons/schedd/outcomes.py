@@ -120,6 +120,7 @@ class Outcomes:
         reruns = values.integer(job, "numshadowstarts") - FREE_RERUNS
         rest = min(reruns * 0.1, LONGEST_REST_SECONDS) - values.number(job, "lastremotewallclocktime")
         core.starts.refile(job, rest)
+        core.policy.review(job)  # it may start again before any timer sees it idle
 
 
 def because(job: Job, attribute: str, verdict: str = "TRUE") -> str:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from pool_daemons.errors import PoolError
 from pool_daemons.jobs import events, holds, values
 from pool_daemons.jobs.status import COMPLETED, HELD, IDLE, REMOVED
-from pool_daemons.schedd.cron import FIELDS, next_time
+from pool_daemons.schedd.cron import cron_fields, next_time
 from pool_daemons.schedd.job import Cluster, Job
 
 if TYPE_CHECKING:
@@ -143,7 +143,3 @@ class Starts:
             reason = f"the job missed its deferral_time by {late:.0f} seconds. Raise deferral_window to start late"
             self.core.actions.hold(job, reason, holds.MISSED_DEFERRAL)
         return True
-
-
-def cron_fields(job: Job) -> dict[str, str]:
-    return {name: str(value) for name in FIELDS if (value := values.value(job, name.lower())) is not None}

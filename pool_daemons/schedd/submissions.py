@@ -7,6 +7,7 @@ from pool_daemons.errors import PoolError
 from pool_daemons.jobs import values
 from pool_daemons.jobs.attributes import FIXED, STATE, with_access
 from pool_daemons.jobs.status import HELD, IDLE, LOCAL, SCHEDULER, VANILLA
+from pool_daemons.schedd.cron import cron_fields, next_time
 from pool_daemons.schedd.job import Cluster, Job
 from pool_daemons.schedd.queue import Queue
 from pool_daemons.schedd.settings import Settings
@@ -112,6 +113,8 @@ class Submission:
                 ad.update({"AcctGroup": groups[0], "AcctGroupUser": owner, "AccountingGroup": f"{groups[0]}.{owner}"})
         cluster = Cluster(number, self.user.uid, ad)
         self._check_identity(Job(cluster, 0, {}))
+        if "DeferralWindow" in ad and (fields := cron_fields(ad)):
+            next_time(fields, now)  # raises for fields that allow no time
         return cluster
 
     def _check_identity(self, job: Job) -> None:
@@ -166,6 +169,8 @@ def check_values(attributes: WireAd) -> None:
     for value in attributes.values():
         if type(value) is str:
             size += len(value)
+            if "\0" in value:
+                raise PoolError(f"{value[:80]!r} has a NUL character, which no name or argument can hold")
         else:
             from_wire(value)
             size += len(value[0]) if type(value) is tuple else 0

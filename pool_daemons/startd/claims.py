@@ -58,7 +58,8 @@ class Claim:
     run: Run | None = None
     has_run: bool = False
     closing: str = ""  # why it takes no more jobs
-    retirement_seconds: float | None = None  # set once its job must leave; at most the policy's own
+    retirement_seconds: float | None = None  # set once its job must leave
+    retires_by_policy: bool = False  # MaxJobRetirementTime may end it sooner
     retirement_reason: str = ""
     heir: str = ""  # the claim that it is being evicted for
     shared: Ad = field(default_factory=Ad)

@@ -157,7 +157,8 @@ class Startd(Core):
             self._clear(reason, request.manner)
         else:
             for claim in self.claims.by_id.values():
-                claim.retirement_seconds = None
+                if claim.heir not in self.claims.waiting:
+                    claim.retirement_seconds = None
         self.policy.review()
         if not self.claims.by_id:
             self.emptied()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from pool_daemons.classad import Ad
-from pool_daemons.jobs import holds, values
+from pool_daemons.jobs import events, holds, values
 from pool_daemons.startd.claims import Claim
 from pool_daemons.startd.slots import Slot
 from pool_daemons.wire.runs import Ended
@@ -18,6 +18,7 @@ FOREVER = float("inf")
 DEFAULT_VACATE_SECONDS = 600
 FAULTS_TO_REST = 5  # of the host's own making, in a row
 REST_SECONDS = 60
+PREEMPTED = "the machine's PREEMPT became true"
 
 
 class Policy:
@@ -57,12 +58,13 @@ class Policy:
 
     def retire(self, claim: Claim, reason: str, seconds: float | None = None) -> None:
         """The claim's job may finish within its retirement time, or within `seconds` of its start if given."""
-        if claim.run and seconds is None:
-            slot, job, now = claim.slot, claim.run.job, self.core.now
-            promised = values.number(slot.ad, "maxjobretirementtime", 0, job, now)
-            seconds = min(promised, values.number(job, "maxjobretirementtime", promised, slot.ad, now))
-        earlier = FOREVER if claim.retirement_seconds is None else claim.retirement_seconds
-        claim.retirement_seconds, claim.retirement_reason = min(earlier, seconds or 0), reason
+        if claim.retirement_seconds is None:
+            claim.retirement_seconds, claim.retires_by_policy = FOREVER, False
+        if seconds is None:
+            claim.retires_by_policy = True
+        else:
+            claim.retirement_seconds = min(claim.retirement_seconds, seconds)
+        claim.retirement_reason = reason
         self.core.claims.close(claim, reason)
         if claim.run:
             self._review_claim(claim)
@@ -81,6 +83,7 @@ class Policy:
             allowed = values.number(slot.ad, "machinemaxvacatetime", DEFAULT_VACATE_SECONDS, run.job, core.now)
             seconds = min(allowed, values.number(run.job, "jobmaxvacatetime", allowed, slot.ad, core.now))
             run.kill_at = core.uptime + seconds
+            core.after(seconds, lambda: self._review_claim(run.claim) if run.claim else None)
 
     def count_fault(self, ending: Ended) -> None:
         """A host that cannot start jobs must not keep swallowing them."""
@@ -102,30 +105,46 @@ class Policy:
         elif run.leaving:
             if slot.activity != "Killing" and (self.core.uptime >= run.kill_at or self._holds(slot, "kill", run.job)):
                 self.core.runs.evict(run, "", "kill")
-        elif self._holds(slot, "want_hold", run.job):
-            reason = values.value(slot.ad, "want_hold_reason", run.job, self.core.now)
-            subcode = int(values.number(slot.ad, "want_hold_subcode", 0, run.job, self.core.now))
-            reason = reason if isinstance(reason, str) else "the machine's WANT_HOLD became true"
-            self.core.runs.evict(run, reason, "hold", (holds.MACHINE_POLICY, subcode))
         else:
             self._review_run(claim, run)
 
     def _review_run(self, claim: Claim, run: Run) -> None:
         slot, job = claim.slot, run.job
-        if claim.retirement_seconds is not None and self.core.uptime - run.began >= claim.retirement_seconds:
-            gently = self._holds(slot, "want_vacate", job, default=True)
-            self.core.runs.evict(run, claim.retirement_reason, "vacate" if gently else "kill")
+        if self.core.uptime - run.began - run.suspended_seconds >= self._retirement_time(claim, job):
+            self._preempt(claim, run)
             return
         wants_suspend = self._holds(slot, "want_suspend", job)
         may_preempt = claim.retirement_seconds is None and (run.suspended or not wants_suspend)
         if may_preempt and self._holds(slot, "preempt", job):
-            self.retire(claim, "the machine's PREEMPT became true")
+            self.retire(claim, PREEMPTED)
         elif run.suspended and not run.suspended_by_user and self._holds(slot, "continue", job, default=True):
             self.suspend(run, False)
         elif not run.suspended and (run.suspended_by_user or (wants_suspend and self._holds(slot, "suspend", job))):
             self.suspend(run, True)
         else:
             self._show_running(claim, run)
+
+    def _retirement_time(self, claim: Claim, job: Ad) -> float:
+        """Worked out each time, since the expression or the configuration may cut it short."""
+        if claim.retirement_seconds is None:
+            return FOREVER
+        if not claim.retires_by_policy:
+            return claim.retirement_seconds
+        ad, now = claim.slot.ad, self.core.now
+        promised = values.number(ad, "maxjobretirementtime", 0, job, now)
+        return min(claim.retirement_seconds, promised, values.number(job, "maxjobretirementtime", promised, ad, now))
+
+    def _preempt(self, claim: Claim, run: Run) -> None:
+        slot, job, now = claim.slot, run.job, self.core.now
+        action = "vacate" if self._holds(slot, "want_vacate", job, default=True) else "kill"
+        by_policy = claim.retirement_reason == PREEMPTED or self._holds(slot, "preempt", job)
+        if by_policy and self._holds(slot, "want_hold", job):
+            given = values.value(slot.ad, "want_hold_reason", job, now)
+            reason = events.line(given) if isinstance(given, str) else "the machine's PREEMPT and WANT_HOLD became true"
+            subcode = int(values.number(slot.ad, "want_hold_subcode", 0, job, now))
+            self.core.runs.evict(run, reason, "hold" if action == "vacate" else action, (holds.MACHINE_POLICY, subcode))
+        else:
+            self.core.runs.evict(run, claim.retirement_reason, action)
 
     def _show_running(self, claim: Claim, run: Run) -> None:
         busy = "Busy" if claim.retirement_seconds is None else "Retiring"

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Literal
 from pool_daemons.classad import Ad
 from pool_daemons.daemon.core import HELPER_IDLE_SECONDS, PROCD, Helper, Route
 from pool_daemons.errors import PoolError
-from pool_daemons.jobs import holds, launch, sandbox, values
+from pool_daemons.jobs import events, holds, launch, sandbox, values
 from pool_daemons.startd import launching
 from pool_daemons.startd.claims import Claim, Schedd
+from pool_daemons.startd.usage import USAGE_ATTRIBUTES
 from pool_daemons.wire import files, processes
 from pool_daemons.wire.runs import Ended, Forget, Paused, SendOutputs, Start, Started, Steer
 
@@ -42,6 +43,7 @@ class Run:
     executing_since: float = 0.0
     suspended: bool = False
     suspended_by_user: bool = False
+    suspended_seconds: float = 0.0
     leaving: Ended | None = None  # what its end will be, since we have asked for it
     kill_at: float = float("inf")
     usage: processes.Usage = field(default_factory=processes.Usage)
@@ -81,7 +83,9 @@ class Runs:
             job = Ad.from_wire(message.job, claim.shared)
             spawn = launching.spawn_for(claim, job, number, path, transfers, core.settings)
         except PoolError as error:
-            core.tell(schedd, Ended(message.run, "failed", reason=str(error), hold=(holds.FAILED_TO_START, 0)))
+            core.tell(
+                schedd, Ended(message.run, "failed", reason=events.line(str(error)), hold=(holds.FAILED_TO_START, 0))
+            )
             return
         if refusal := core.policy.refusal(claim, job):
             core.claims.close(claim, refusal)
@@ -195,7 +199,6 @@ class Runs:
     def spawned(self, message: processes.Spawned) -> None:
         run = self.alive[message.id]
         if run.started is None:
-            run.executing_since = self.core.uptime
             run.report_at = self.core.uptime + self.core.settings.first_report_seconds
             scratch = run.spawn.environment[b"_CONDOR_SCRATCH_DIR"].decode(errors="replace")
             run.started = Started(run.id, int(self.core.now), scratch, run.input_bytes)
@@ -247,7 +250,7 @@ class Runs:
     def leave_slot(self, run: Run) -> None:
         if claim := run.claim:
             run.claim = claim.run = None
-            for name in (*JOB_ATTRIBUTES, *self.core.settings.copied_job_attributes):
+            for name in (*JOB_ATTRIBUTES, *USAGE_ATTRIBUTES, *self.core.settings.copied_job_attributes):
                 claim.slot.ad.pop(name)
             self.core.slots.enter(claim.slot, "Claimed", "Idle", self.core.now)
 
@@ -289,7 +292,7 @@ class Runs:
         self.core.slots.enter(claim.slot, "Claimed", "Busy", now)
 
     def _spawn(self, run: Run) -> None:
-        run.stage = "running"
+        run.stage, run.executing_since = "running", self.core.uptime  # anew after each checkpoint
         self.alive[run.spawn.id] = run
         self.core.send(PROCD, run.spawn)
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 MEASURE_SECONDS = 1.0
 DISK_SECONDS = 30.0
+USAGE_ATTRIBUTES = ("TotalJobRunTime", "TotalJobSuspendTime", "CpusUsage")  # of a slot, for its policy
 
 
 class UsageWatch:
@@ -37,6 +38,8 @@ class UsageWatch:
         if disk_is_due:
             self.disk_measured_at = core.uptime
         for run in list(core.runs.by_scratch.values()):
+            run.suspended_seconds += elapsed if run.suspended else 0
+            self.publish(run)
             self.check_durations(run)
             if disk_is_due and run.stage == "running":
                 core.send(core.runs.starter(run.account), MeasureDisk(run.scratch))
@@ -67,6 +70,13 @@ class UsageWatch:
             kilobytes = usage.peak_memory_bytes // 1024
             run.job.update({"ImageSize": kilobytes, "ResidentSetSize": kilobytes, "MemoryUsage": -(-kilobytes // 1024)})
             run.job.update({"RemoteUserCpu": usage.user_seconds, "RemoteSysCpu": usage.system_seconds})
+
+    def publish(self, run: Run) -> None:
+        if run.claim and run.stage == "running":
+            seconds = max(self.core.uptime - run.began - run.suspended_seconds, 0)
+            load = (run.usage.user_seconds + run.usage.system_seconds) / max(seconds, MEASURE_SECONDS)
+            figures = int(seconds), int(run.suspended_seconds), round(load, 2)
+            run.claim.slot.ad.update(zip(USAGE_ATTRIBUTES, figures, strict=True))
 
     def out_of_memory(self, run: Run) -> Ended:
         given = run.spawn.memory_bytes // MEBIBYTE

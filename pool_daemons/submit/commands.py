@@ -124,7 +124,12 @@ GROUPS = {
     "Starting later": [
         C("deferral_time", "DeferralTime", RULE, "When to start, in seconds since 1970."),
         C("deferral_window cron_window CronWindow", "DeferralWindow", RULE, "Seconds that the start may be late."),
-        C("deferral_prep_time cron_prep_time CronPrepTime", "DeferralPrepTime", RULE, "Seconds to match ahead."),
+        C(
+            "deferral_prep_time cron_prep_time CronPrepTime",
+            "DeferralPrepTime",
+            RULE,
+            "Accepted; a job is matched only when its time has come.",
+        ),
         C("cron_minute", "CronMinute", RULE, "Minutes to start at, as in a crontab."),
         C("cron_hour", "CronHour", RULE, "Hours."),
         C("cron_day_of_month", "CronDayOfMonth", RULE, "Days of the month."),

@@ -87,7 +87,7 @@ KNOBS = [
     Knob("PREEMPT", "False", "expression", "When a job must leave."),
     Knob("WANT_VACATE", "True", "expression", "Whether a job that must leave is asked first, or killed at once."),
     Knob("KILL", "False", "expression", "When a job that was asked to leave is killed."),
-    Knob("WANT_HOLD", "", "expression", "When a job is evicted and put on hold."),
+    Knob("WANT_HOLD", "", "expression", "Whether a job that PREEMPT evicts is put on hold."),
     Knob("WANT_HOLD_REASON", "", "expression", "The reason to give for it."),
     Knob("WANT_HOLD_SUBCODE", "", "expression", "The subcode of such a hold."),
     Knob("MAXJOBRETIREMENTTIME", "", "expression", "Seconds from its start that a job may run before it is preempted."),

@@ -107,9 +107,9 @@ TEMPLATES = {
         "the job ran for more than $(MAX_JOB_RUNTIME) seconds",
         RUNTIME,
     ),
-    "Startd_Publish_CpusUsage": r"""
-        CpusUsage = ifThenElse(Activity != "Idle" && TotalLoadAvg > 0.0, \
-            CondorLoadAvg / TotalLoadAvg * min({TotalLoadAvg, $(DETECTED_CORES)}), 0)
+    # The startd overrides this in each slot that runs a job.
+    "Startd_Publish_CpusUsage": """
+        CpusUsage = 0
         STARTD_ATTRS = $(STARTD_ATTRS) CpusUsage
     """,
     "OnlyRegisteredCheckpointDestinations": missing("checkpoint_destination"),
