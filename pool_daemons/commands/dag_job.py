@@ -24,7 +24,6 @@ SUBMIT_FILE, JOB_LOG, NODES_LOG, JOURNAL, HALT = ".condor.sub", ".dagman.log", "
 JOB_FILES = (SUBMIT_FILE, ".lib.out", ".lib.err", JOB_LOG)
 JOURNAL_END = "END"
 COPIED_VARIABLES = "CONDOR_CONFIG _CONDOR_* PATH PYTHONPATH PERL* PEGASUS_* TZ HOME USER LANG LC_ALL"
-WIND_DOWN_SECONDS = 24 * 3600  # a removed DAG still waits for its jobs to stop, and runs its FINAL node
 
 
 def literal(text: str) -> str:
@@ -68,7 +67,6 @@ def submit_text(options: Options, dag: Dag, config: Config, extra_lines: Sequenc
         "batch_name": f'"{batch or os.path.basename(stem) + "+$(ClusterId)"}"',
         "notification": literal(arguments.value("notification", "never")),
         "remove_kill_sig": "SIGUSR1",
-        "job_max_vacate_time": WIND_DOWN_SECONDS,
         # A runner that was killed starts again and recovers, unless it crashed.
         "on_exit_remove": "ExitBySignal =!= true || ExitSignal =?= 11",
         "MY.DAG_NodesTotal": len(dag.nodes),

@@ -41,8 +41,8 @@ INHERITED_FLAGS: list[Flag] = [  # sub-DAGs get these too
     F("dont_suppress|_notification", "", "let each submit file decide on mail"),
     F("out|file_dir", "DIRECTORY", "where FILE.dagman.out goes"),
     F("import|_env", "", "give scripts and getenv all of your environment"),
-    F("include|_env", "NAME,...", "give them these variables"),
-    F("insert_env", "NAME=VALUE;...", "set these variables for them"),
+    F("include|_env", "NAME,NAME", "give them these variables"),
+    F("insert_env", "A=1;B=2", "set these variables for them"),
 ]
 RUNNER_FLAGS: list[Flag] = [
     *INHERITED_FLAGS,

@@ -38,6 +38,8 @@ def read_dag(paths: Sequence[str], directory: str, *, own_directories: bool = Fa
         folder, file = os.path.split(path) if own_directories else ("", path)
         Scope(dag, sources.read(file, folder), f"{number}." if len(paths) > 1 else "").build()
     check_cycles(dag)
+    if not dag.nodes:
+        dag.warnings.append(f"{paths[0]} defines no nodes")
     return dag
 
 
@@ -208,6 +210,8 @@ def not_understood(statement: Statement) -> SourceError:
         return statement.error(f"{keyword} is not implemented", NOT_IMPLEMENTED[keyword])
     if "=" in keyword or statement.text.startswith("="):
         fix = "If this is a submit file, give it to condor_submit, or name it in a JOB line."
+    elif "\xa0" in keyword:
+        fix = "Replace the no-break spaces with plain ones."
     elif keyword == "CHILD":
         fix = "Write PARENT and CHILD on one line, or end the line above with \\."
     else:

@@ -55,7 +55,7 @@ class Statement:
     def malformed(self, cause: str) -> SourceError:
         if any(word.startswith("#") for word in self.text.split()):
             return self.error(cause, "Move the comment to a line of its own.")
-        return self.error(cause, f"Write {self.keyword} {FORMS[self.keyword]}.")
+        return self.error(cause, f"The form is: {self.keyword} {FORMS[self.keyword]}")
 
 
 class Words:

@@ -76,9 +76,10 @@ class Workflow:
     def submit_failed(self, run: Run, why: str) -> None:
         self._throttles[JOB].leave(run)
         run.submit_failures += 1
-        attempts = self.settings.submit_attempts
         self.notes.append(f"ERROR: node {run.node.name} was not submitted (try {run.submit_failures}): {why}")
-        if run.submit_failures < attempts:
+        if self._is_stopped(run):
+            self._abandon(run)
+        elif run.submit_failures < self.settings.submit_attempts:
             self._later(run, JOB, min(FIRST_SUBMIT_DELAY * 2 ** min(run.submit_failures - 1, 20), LAST_SUBMIT_DELAY))
         else:
             self._record(run, JOB, s.NOT_SUBMITTED)

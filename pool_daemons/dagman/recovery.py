@@ -8,7 +8,7 @@ from pool_daemons.dagman import reports
 from pool_daemons.dagman.core import Workflow
 from pool_daemons.dagman.files import replace_file
 from pool_daemons.dagman.journal import Header
-from pool_daemons.dagman.state import DAG_REMOVED, Settings, Stop
+from pool_daemons.dagman.state import DAG_REMOVED, Remove, Settings, Stop
 from pool_daemons.jobs import values
 
 TYPE_CHECKING = False
@@ -84,5 +84,7 @@ class Recovery:
         past.jobs = self.schedd.past_jobs(header.job[0], self.options.path(NODES_LOG))
         past.stop = Stop(DAG_REMOVED, 1)
         flow = Workflow(self.dag, header.job[0], self.settings, past)
-        flow.advance(0)
+        for action in flow.advance(0):
+            if isinstance(action, Remove):  # or those nodes would run twice at once
+                self.schedd.remove(action.clusters, "the DAG was submitted again")
         self.write_rescue(flow)

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from pool_daemons.dagman.schedd import Schedd
 
 # The schedd pushes endings only, so it is asked which jobs have started or are held.
-REPORT_SECONDS = 1.0
+REPORT_SECONDS, QUIET_REPORT_SECONDS = 1.0, 10.0
 MAX_IDLE_SECONDS = 0.1
 SURVEY_TIME_SHARE = 20
 
@@ -55,7 +55,7 @@ class Runner:
         self.jobs = NodeJobs(self.flow, options, config, schedd.own_job)
         self.scripts = Scripts(self.flow, options.directory)
         self.progress = Progress(self.flow, dag, options.files, schedd)
-        self.next_survey = self.next_report = 0.0
+        self.next_survey = self.reported_at = self.noted_at = -QUIET_REPORT_SECONDS
 
     def run(self) -> int:
         flow = self.flow
@@ -112,6 +112,12 @@ class Runner:
             self.flow.halted = halted
             self.flow.notes.append(f"Halted by {self.halt_file}: no more nodes start" if halted else "No longer halted")
 
+    @property
+    def next_report(self) -> float:
+        """Less often, the longer nothing has happened."""
+        pause = min(max((self.reported_at - self.noted_at) / 10, REPORT_SECONDS), QUIET_REPORT_SECONDS)
+        return self.reported_at + pause
+
     def _survey(self) -> None:
         flow, now = self.flow, time.monotonic()
         if flow.jobs and now >= self.next_survey and (now >= self.next_report or flow.waits_for_idle_jobs):
@@ -124,7 +130,7 @@ class Runner:
     def _report(self) -> None:
         if time.monotonic() >= self.next_report:
             self.progress.show()
-            self.next_report = time.monotonic() + REPORT_SECONDS
+            self.reported_at = time.monotonic()
 
     def _patience(self) -> float:
         wakes = [self.next_report, self.flow.next_wake(), self.next_survey if self.flow.waits_for_idle_jobs else None]
@@ -142,5 +148,6 @@ class Runner:
 
     def _write_notes(self) -> None:
         if self.flow.notes:
+            self.noted_at = time.monotonic()
             self.log.write(*self.flow.notes)
             self.flow.notes.clear()
