@@ -8,7 +8,7 @@ import sys
 
 from pool_daemons import CONDOR_VERSION
 from pool_daemons import config as configuration
-from pool_daemons.classad import unparse
+from pool_daemons.classad import to_wire
 from pool_daemons.commands import cli, dag_job, submitting
 from pool_daemons.commands.condor_submit import current_directory
 from pool_daemons.commands.dag_options import RUNNER_FLAGS, F, Options
@@ -101,10 +101,10 @@ def check_options(options: Options, config: Config) -> None:
 
 def check_not_queued(schedd: Connection, options: Options) -> None:
     """A DAG that is held or has yet to start holds no lock."""
-    log = unparse(options.path(dag_job.JOB_LOG), old=True)
-    constraint = f"JobUniverse == {SCHEDULER} && JobStatus != {COMPLETED} && UserLog =?= {log}"
-    query = {"type": "QueryJobs", "selection": {"mine": True}, "constraint": constraint, "columns": ["ClusterId"]}
-    clusters = [row[0] for reply in schedd.stream(query) for row in reply.get("rows", ())]
+    constraint, columns = f"JobUniverse == {SCHEDULER} && JobStatus != {COMPLETED}", ["ClusterId", "UserLog"]
+    query = {"type": "QueryJobs", "selection": {"mine": True}, "constraint": constraint, "columns": columns}
+    log = to_wire(options.path(dag_job.JOB_LOG))  # compared here, since a constraint must be UTF-8
+    clusters = [row[0] for reply in schedd.stream(query) for row in reply.get("rows", ()) if row[1] == log]
     if clusters:
         fix = f"Wait for it to leave, or remove it with condor_rm {clusters[0]}."
         raise PoolError(f"{options.files[0]} is already in the queue, as job {clusters[0]}", fix)

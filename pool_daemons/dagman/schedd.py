@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 
-from pool_daemons.classad import Ad, from_wire, unparse
+from pool_daemons.classad import Ad, from_wire
 from pool_daemons.dagman.state import JOB, JOB_REMOVED, Jobs
 from pool_daemons.errors import PoolError
 from pool_daemons.jobs.status import COMPLETED, HELD, IDLE
@@ -55,14 +55,20 @@ class Schedd:
         return dict(self._rows("QueryJobs", ["ClusterId", "JobStatus"], selection=selecting(clusters)))
 
     def past_jobs(self, dag: int, nodes_log: str = "") -> dict[Step, Jobs]:
-        """The queue is asked first, so a job that leaves it meanwhile is seen twice and not missed."""
-        constraint = f"DAGManJobId == {dag}"
-        if nodes_log:
-            constraint += f" && DAGManNodesLog =?= {unparse(nodes_log, old=True)}"
-        columns = ["ClusterId", "ProcId", "JobStatus", EXIT_CODE, "DAGNodeName", "DAGManNodeRetry", "TotalSubmitProcs"]
-        wanted = {"constraint": constraint, "selection": {"owners": [self.own_job["Owner"]]}}
-        queued = self._rows("QueryJobs", columns, **wanted)
-        ended = self._rows("QueryHistory", columns, forwards=True, **wanted)
+        """The queue is asked first, so a job that leaves it meanwhile is seen twice and not missed.
+
+        `nodes_log` tells an earlier DAG from one that has its number in a new pool.
+        """
+        columns = ["ClusterId", "ProcId", "JobStatus", EXIT_CODE, "DAGManNodesLog"]
+        columns += ["DAGNodeName", "DAGManNodeRetry", "TotalSubmitProcs"]
+        wanted = {"constraint": f"DAGManJobId == {dag}", "selection": {"owners": [self.own_job["Owner"]]}}
+        queued, ended = (
+            [row for row in rows if nodes_log in ("", text_of(row[4]))]
+            for rows in (
+                self._rows("QueryJobs", columns, **wanted),
+                self._rows("QueryHistory", columns, forwards=True, **wanted),
+            )
+        )
         found: dict[Step, Jobs] = {}
         by_cluster: dict[int, Jobs] = {}
         for cluster, *_, name, attempt, size in queued + ended:

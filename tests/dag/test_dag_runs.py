@@ -78,6 +78,17 @@ def test_vars_and_awkward_names_stay_text(pool):
     }
 
 
+def test_names_that_are_not_utf_8_survive_a_restart(pool):
+    prepare(pool, "await go")
+    dag = submit(pool, "JOB n\udce9 node.sub\nSCRIPT PRE n\udce9 note.sh pre $JOB", name='d\udce9\\"/f.dag')
+    ran(pool, 2)
+    assert "already in the queue" in pool.run("condor_submit_dag", 'd\udce9\\"/f.dag', check=False).stderr
+    pool.kill("condor_dagman")
+    pool.write("go")
+    dag.wait()
+    assert ran(pool) == ["pre n\udce9", "n\udce9"]
+
+
 def test_scripts_get_their_directory_environment_and_debug_file(pool):
     prepare(pool, "kill -9 $$")
     pool.script("d/pre.sh", '[ -e again ] || { touch again; exit 4; }; echo "$ONE $TWO"; echo hidden >&2')
