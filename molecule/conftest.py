@@ -16,6 +16,7 @@ CHECKOUT = Path(__file__).resolve().parents[1]
 class Pool:
     def __init__(self, lab, scratch):
         self.directory = Path("/var/lib/pool-lab", lab)
+        self.inventory = self.directory / "inventory"
         self.scratch = scratch
         self.variables = {}  # for every host, from here on
         self.host_variables = {}
@@ -36,7 +37,7 @@ class Pool:
         """Returns the output with its white space folded, since Ansible wraps long messages."""
         extra = self.scratch / "extra.json"
         extra.write_text(json.dumps({"all": {"hosts": self.host_variables, "vars": self.variables}}))
-        command = ["ansible-playbook", "-i", self.directory / "inventory", "-i", extra, f"playbooks/{playbook}.yml"]
+        command = ["ansible-playbook", "-i", self.inventory, "-i", extra, f"playbooks/{playbook}.yml"]
         result = subprocess.run(
             [*command, "-e", json.dumps(variables), *arguments],
             cwd=CHECKOUT,

@@ -18,4 +18,4 @@
     - name: Name the hosts that were missed
       ansible.builtin.fail:
         msg: ssh cannot reach this host, so the pool is still on it. Bring it back and run this again.
-      when: inventory_hostname in __pool_plan.unreachable
+      when: inventory_hostname in __pool_plan.out_of_reach

@@ -1,7 +1,9 @@
 ---
+prerun: false
 ansible:
   env:
     ANSIBLE_CONFIG: ${MOLECULE_PROJECT_DIRECTORY}/ansible.cfg
+    ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED: "false"  # there is none until the lab is up
     POOL_LAB: lifecycle
     POOL_LAB_UP: --debian 12
   executor:
@@ -14,6 +16,6 @@ ansible:
 verifier:
   name: testinfra
   # Each test starts from the pool that the one before it left.
-  options: {exitfirst: true, timeout: 900, durations: 0, verbose: true}
+  options: {exitfirst: true, timeout: "900", durations: "20", verbose: true}
 scenario:
   test_sequence: [destroy, create, converge, idempotence, verify, destroy]

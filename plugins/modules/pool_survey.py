@@ -98,6 +98,7 @@ def installation(pool_dir: Path, personal: bool) -> dict[str, Any]:
         "installed_as": setting(local_dir / "condor_config.local", "NETWORK_HOSTNAME") if is_ours else "",
         "release": (pool_dir / "current").resolve().name if (pool_dir / "current").is_symlink() else "",
         "releases": [path.parent.name for path in pool_dir.glob("releases/*/complete")],
+        "commands": [path.name for path in pool_dir.glob("current/bin/*")],
         "running": is_ours and is_running(local_dir, personal),
         "shares_files": setting(pool_dir / "etc/condor_config", "FILESYSTEM_DOMAIN") not in ("", "$(FULL_HOSTNAME)"),
         "has_root_trust": not personal

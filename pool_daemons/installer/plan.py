@@ -42,6 +42,8 @@ class Planner:
     def plan(self) -> dict[str, Any]:
         if self.purpose != "uninstall" and self.manager.name not in self.surveys:
             raise PoolError(f"{self.manager.name}: the manager cannot be reached", "Check that ssh gets in.")
+        if self.purpose == "upgrade" and self.settings["pool_personal"]:
+            raise PoolError("a personal pool runs the code that is installed here", "Run site.yml to restart it.")
         refuse(self._problems())
         steps = {name: self._steps(name) for name in self.reached}
         retired = [member["fqdn"] for member in self.leaving.values()]
@@ -65,7 +67,8 @@ class Planner:
             "hosts": steps,
             "leaving": list(self.leaving),
             "retired": retired,
-            "unreachable": [name for name in self.hosts if name in self.selected and name not in self.surveys],
+            # Ansible would take a key named "unreachable" for this task's own failure.
+            "out_of_reach": [name for name in self.hosts if name in self.selected and name not in self.surveys],
             "notes": list(self._notes(steps, strays)),
         }
 

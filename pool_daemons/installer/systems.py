@@ -60,7 +60,8 @@ def obstacles(host: Host, survey: Survey, manager_survey: Survey) -> Iterator[Po
         yield PoolError(cause, f"Make room for {settings['pool_min_free_mib']} MiB (pool_min_free_mib).")
     if survey["port_error"]:
         cause = f"port {settings['pool_port']} cannot be used: {survey['port_error']}"
-        yield PoolError(cause, f"Move the pool with pool_port, for example: -e pool_port={survey['free_port']}")
+        fix = f"Move the pool with pool_port, for example: -e pool_port={survey['free_port']}"
+        yield PoolError(cause, fix + (" (or --port, with poolctl up)" if settings["pool_personal"] else ""))
     if settings["pool_personal"]:
         return
     if not system_of(survey):

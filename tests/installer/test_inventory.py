@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from installer.pools import GROUPS, read
 
@@ -73,4 +75,4 @@ def test_every_role_declares_its_variables_and_the_manual_lists_them():
     assert [role.name for role in roles if not (role / "meta/argument_specs.yml").exists()] == []
     assert {name for name in variables.defaults() if name.startswith("pool_")} <= set(variables.specifications())
     manual = "".join(page.read_text() for page in PLAYBOOKS.glob("docs/*.md"))
-    assert [name for name in variables.specifications() if f"`{name}`" not in manual] == []
+    assert [name for name in variables.specifications() if not re.search(rf"`{name}\b", manual)] == []

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from pool_daemons.classad import Ad, parse_ads
 from pool_daemons.installer import PLAYBOOKS
 
 SCRIPTS = Path(sysconfig.get_path("scripts"))
@@ -114,3 +115,14 @@ def test_init_and_deploy_work_from_any_directory_and_uninstall_keeps_the_history
     assert len(user.run("condor_history", "-af", "ClusterId").split()) == 2
     user.run("poolctl", "deploy", "uninstall", "-e", "pool_purge=true", **options)
     assert os.listdir(user.home) == ["mine"]
+
+
+@pytest.mark.slow
+def test_the_options_reach_the_slots(user):
+    user.site("-e", "pool_policy=desktop pool_workgroup=physics pool_memory_overcommit=1.5 pool_admin_email=root")
+    detected, start, admin = user.run("condor_config_val", "DETECTED_MEMORY", "START", "CONDOR_ADMIN").splitlines()
+    slot = parse_ads(user.run("condor_status", "-long"))[0]
+    assert (slot.evaluate("TotalMemory"), admin) == (int(int(detected) * 1.5), "root")
+    assert "KeyboardIdle" in start
+    jobs = [{"SUBMIT_GROUP_ID": "physics"}, {"SUBMIT_GROUP_ID": "other", "SUBMIT_UID_DOMAIN": "localhost"}, {}]
+    assert [slot.evaluate("Rank", Ad(job)) for job in jobs] == [2, 1, 0]

@@ -41,7 +41,7 @@ def test_a_host_that_is_not_fit_stops_the_run(change, message):
 
 
 def test_a_slow_survey_is_not_taken_for_clock_skew():
-    assert plan(wn1={"clock_offset": [-200, 1]})["unreachable"] == []
+    assert plan(wn1={"clock_offset": [-200, 1]})["out_of_reach"] == []
 
 
 def test_a_taken_id_names_its_holder_and_one_that_is_free_everywhere():
@@ -97,7 +97,7 @@ def test_mail_needs_a_mailer():
 
 def test_an_unreachable_worker_stays_a_member_but_the_manager_must_answer():
     planned = plan(**installed(wn2=None))
-    assert planned["unreachable"] == ["wn2"]
+    assert planned["out_of_reach"] == ["wn2"]
     assert planned["members"] == plan()["members"]
     assert "the manager cannot be reached" in refusal(head=None)
 

@@ -45,7 +45,7 @@ def test_the_pool_comes_back_after_a_reboot(pool):
 
 
 def test_a_fresh_node_and_a_clone_join_while_a_job_runs(pool):
-    pool.shell("c-wn1", "su - user1 -c 'condor_submit executable=/bin/true hold=true -queue 1 /dev/null'")
+    pool.shell("c-wn1", r"printf 'executable = /bin/true\nhold = true\nqueue\n' | su - user1 -c condor_submit")
     pool.lab("up", "c-wn3")
     pool.lab("up", "c-wn4", "--clone", "c-wn1")
     identity = f"cat /etc/machine-id /etc/ssh/ssh_host_ed25519_key.pub; sha256sum {KEYS}/host.key"
@@ -61,7 +61,7 @@ def test_a_fresh_node_and_a_clone_join_while_a_job_runs(pool):
     assert set(pool.shell("c-wn4", identity).splitlines()).isdisjoint(original.splitlines())
     assert [pool.shell(name, "condor_q -allusers -af Owner") for name in ("c-wn1", "c-wn4")] == ["user1", ""]
     # With no key to log in with, ssh gets as far as authentication only if it accepts the host's key.
-    assert "Permission denied" in pool.host("c-wn2").run("ssh -o BatchMode=yes c-wn4 true").stderr
+    assert "Permission denied" in pool.shell("c-wn2", "ssh -o BatchMode=yes c-wn4 true 2>&1 || true")
 
 
 def test_a_node_is_drained_before_it_is_removed(pool):

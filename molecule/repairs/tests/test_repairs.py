@@ -89,7 +89,7 @@ def test_a_closed_firewall_is_opened_and_a_lost_key_replaced(pool):
 
 def test_root_trust_is_one_way_and_can_be_withdrawn(pool):
     def gets_in(source, target):
-        return pool.host(source).run(f"ssh -o BatchMode=yes {target} true").succeeded
+        return pool.shell(source, f"ssh -o BatchMode=yes {target} hostname || true") == target
 
     assert not gets_in("c-head", "c-wn1")
     pool.play("site", pool_root_trust=True)
@@ -98,9 +98,18 @@ def test_root_trust_is_one_way_and_can_be_withdrawn(pool):
     assert not gets_in("c-head", "c-wn1")
 
 
+def test_a_plain_rerun_adds_a_node_while_a_job_runs(pool):
+    pool.lab("up", "c-wn3")
+    job = pool.start_job("c-wn1")
+    pool.play("site")
+    pool.release_job("c-wn1")
+    pool.finish(job)
+    assert pool.workers() == ["c-wn1", "c-wn2", "c-wn3"]
+
+
 def test_a_new_address_restarts_that_host_alone(pool):
     before = pids(pool)
     pool.host_variables["c-wn2"] = {"pool_address": "192.168.56.99"}
-    assert pool.play("site").count("printed hello-pool") == 2
+    assert pool.play("site").count("printed hello-pool") == 3
     assert "192.168.56.99:9618" in pool.as_user("condor_status c-wn2.lab.test -af MyAddress")
     assert [pool.master_pid(name) for name in HOSTS[:2]] == before[:2]

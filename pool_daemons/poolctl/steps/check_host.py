@@ -19,7 +19,9 @@ def step(pool: Installation, check: bool, peers: list[str], port: int, seconds: 
         problems.append(PoolError("condor_master is not running", f"Read {log_dir}/MasterLog, then run site.yml."))
     elif not wait_until(lambda: expected <= pool.daemons(), seconds):
         missing = ", ".join(f"condor_{name}" for name in sorted(expected - pool.daemons()))
-        problems.append(PoolError(f"{missing} is not running", f"The logs in {log_dir} say why."))
+        problems.append(
+            PoolError(f"{missing} is not running", f"If it was turned off, run condor_on; if not, read {log_dir}.")
+        )
     elif "schedd" in expected:
         try:
             pool.run("condor_q", "-totals")

@@ -30,7 +30,7 @@
       pool_report:
         hosts: "{{ __pool_reported }}"
         jobs: "{{ __pool_jobs.workers }}"
-        unreachable: "{{ __pool_plan.unreachable }}"
+        unreachable: "{{ __pool_plan.out_of_reach }}"
       run_once: true
 
     - name: Show the personal pool

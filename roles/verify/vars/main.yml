@@ -11,6 +11,6 @@ __pool_peers: >-
 __pool_submitter: >-
   {{ ([__pool_plan.manager] | selectattr('roles', 'contains', 'submit')
       + __pool_submitters
-      + __pool_members | selectattr('roles', 'contains', 'submit') | rejectattr('name', 'in', __pool_plan.unreachable)
+      + __pool_members | selectattr('roles', 'contains', 'submit') | rejectattr('name', 'in', __pool_plan.out_of_reach)
       + [__pool_plan.manager])[0].name }}
 __pool_reported: "{{ __pool_plan.selected }}"
