@@ -76,7 +76,8 @@ class Pool:
             file.write(textwrap.dedent(text) + "\n")
 
     def start(self):
-        self.master = subprocess.Popen([BIN / "condor_master", "-f"], env=self.env, stdin=subprocess.DEVNULL)
+        command = [*self.prefix, BIN / "condor_master", "-f"]
+        self.master = subprocess.Popen(command, env=self.env, stdin=subprocess.DEVNULL)
 
         def is_up():
             assert self.master.poll() is None

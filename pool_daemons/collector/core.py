@@ -101,7 +101,7 @@ def check(change: AdChange, peer: Peer) -> None:
     honest = (
         all(stated.get(name, value if address is None else None) == value for name, value in fixed.items())
         and {*fixed, "myaddress"}.isdisjoint(name.lower() for name in change.dropped)
-        and (address is None or Address.parse(str(address)).host == peer.host)
+        and (address is None or (isinstance(address, str) and Address.parse(address).host == peer.host))
         and (change.kind == "Submitter" or change.name.rpartition("@")[2].lower() == peer.host)
     )
     if not honest:

@@ -4,7 +4,7 @@ import time
 
 from pool_daemons.analysis import never_runs
 from pool_daemons.classad import Ad
-from pool_daemons.collector.core import Directory
+from pool_daemons.collector.core import SLOT, Directory
 from pool_daemons.config import Config
 from pool_daemons.daemon.advertiser import advertisements
 from pool_daemons.daemon.child import Daemon, run_daemon
@@ -27,7 +27,7 @@ class Collector(Daemon):
         self.members: set[Link] = set()
         self.subscribers: set[Link] = set()
         self.serve(Level.READ, {QueryAds: self.query, CheckJob: self.check_job})
-        self.serve(Level.DAEMON, {Advertise: self.advertise})
+        self.serve(None, {Advertise: self.advertise})
         self.serve(Level.NEGOTIATOR, {Subscribe: self.subscribe})
         self.configure(self.config)
         self.join_pool()
@@ -44,6 +44,7 @@ class Collector(Daemon):
 
     def advertise(self, link: Link, message: Advertise) -> None:
         try:
+            self.admit(link, {change.kind for change in message.changes} or {SLOT})
             changes = self.directory.apply(link, link.peer, message.changes, time.time())
         except PoolError as error:
             link.refuse(error)
@@ -53,6 +54,12 @@ class Collector(Daemon):
             self.log.write(f"{message.changes[0].kind} {message.changes[0].name} joined from {link.peer.addresses[0]}")
             link.send(Revoked(sorted(self.network.revoked)))
         self.push(changes, message.settled)
+
+    def admit(self, link: Link, kinds: set[str]) -> None:
+        for kind in kinds - link.granted:
+            if refusal := self.permissions.refusal(link.peer, Level.DAEMON, kind):
+                raise PoolError(refusal)
+            link.granted.add(kind)
 
     def subscribe(self, link: Link, _: Subscribe) -> None:
         self.subscribers.add(link)

@@ -8,15 +8,11 @@ from typing import Any
 from pool_daemons.daemon.child import Daemon
 from pool_daemons.daemon.core import PROCD, Core, Handlers, HangUp, Helper
 from pool_daemons.errors import PoolError
-from pool_daemons.wire.link import Link, decoder_for
+from pool_daemons.wire.link import Link, decoder_for, uptime
 from pool_daemons.wire.message import Failure, Message
 from pool_daemons.wire.processes import StartHelper, Supervise, Supervising
 
 MOST_UNREAD_BYTES = 256 * 1024 * 1024  # by one helper
-
-
-def uptime() -> float:
-    return time.clock_gettime(time.CLOCK_BOOTTIME)  # leases run on while a workstation sleeps
 
 
 class Driver(Daemon):

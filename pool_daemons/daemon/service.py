@@ -6,6 +6,7 @@ import os
 import socket
 import traceback
 from collections.abc import Callable, Coroutine, Mapping
+from functools import partial
 from typing import Any
 
 from pool_daemons import config as configuration
@@ -18,7 +19,7 @@ from pool_daemons.wire.identity import Peer
 from pool_daemons.wire.link import Link, decoder_for, failure
 from pool_daemons.wire.matching import Revoked
 from pool_daemons.wire.message import Caller, Failure, Message
-from pool_daemons.wire.network import Network
+from pool_daemons.wire.network import Network, why
 from pool_daemons.wire.permissions import Level, Permissions
 from pool_daemons.wire.requests import AskKnob, KnobValue, Ping, Pong
 
@@ -52,7 +53,8 @@ class Service:
     # For subclasses
 
     def serve(self, level: Level | None, handlers: dict[type[Message], Handler]) -> None:
-        self._routes |= {kind: (level, handler) for kind, handler in handlers.items()}
+        for kind, handler in handlers.items():
+            self._routes[kind] = level, partial(self._read_only, handler) if level is Level.READ else handler
         self._decode = decoder_for(*self._routes)
 
     def disconnected(self, link: Link) -> None:
@@ -163,7 +165,7 @@ class Service:
                 link.decode, link.receive = decoder_for(Caller), self._introduce
             peer = await self.network.accept(link, connection)
         except (OSError, PoolError) as error:
-            self.log.write(f"Refused a connection from {origin}: {error or type(error).__name__}")
+            self.log.write(f"Refused a connection from {origin}: {why(error)}")
             if not hasattr(link, "transport"):
                 with contextlib.suppress(OSError):
                     connection.close()
@@ -211,6 +213,17 @@ class Service:
         except ConnectionError:
             return
         link.resume()
+
+    async def _read_only(self, handler: Handler, link: Link, request: Message) -> Message | None:
+        """Anyone may ask, and nothing is changed, so a bug here must not stop the daemon."""
+        try:
+            reply = handler(link, request)
+            return await reply if isinstance(reply, Coroutine) else reply
+        except (PoolError, ConnectionError):
+            raise
+        except Exception:
+            self.log.write(f"ERROR: a query from {link.peer} met a bug:", *traceback.format_exc().splitlines())
+            raise PoolError(f"condor_{self.name} met a bug in answering", f"{self.log.path} has the details.") from None
 
     def _ping(self, link: Link, _: Ping) -> Pong:
         peer: Peer = link.peer

@@ -18,6 +18,8 @@ class Job:
     def __init__(self, request: Spawn, connection: Connection, confinement: Confinement) -> None:
         self.id = request.id
         self.memory_limit = request.memory_bytes
+        self.patience_seconds = request.patience_seconds
+        self.abandoned = False
         self.connection = connection
         self.confinement = confinement
         self.enclosure = confinement.enclose(request.memory_bytes, request.cpus)
@@ -83,4 +85,4 @@ class Job:
         peak_bytes = max(self.peak_bytes, self.memory_limit if out_of_memory else 0)
         usage = Usage(*self.enclosure.cpu_seconds(), peak_memory_bytes=peak_bytes)
         self.enclosure.release()
-        self.connection.send(self.failure or Exited(self.id, self.status, usage, out_of_memory))
+        self.connection.send(self.failure or Exited(self.id, self.status, usage, out_of_memory, self.abandoned))

@@ -73,6 +73,13 @@ class Jobs:
         for job in self.of(connection).values():
             job.signal(signal.SIGKILL)
 
+    def kill_abandoned(self, connection: Connection, silent_seconds: float) -> None:
+        """A startd that hangs cannot end its jobs' leases, and their schedds will soon run them elsewhere."""
+        for job in self.of(connection).values():
+            if 0 < job.patience_seconds < silent_seconds and job.status is None:
+                job.abandoned = True
+                job.signal(signal.SIGKILL)
+
     def child_ended(self, pid: int, wait_status: int, peak_resident_bytes: int) -> None:
         if job := self.by_pid.pop(pid, None):
             job.first_process_ended(wait_status, peak_resident_bytes)

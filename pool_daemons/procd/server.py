@@ -28,6 +28,7 @@ from pool_daemons.wire.processes import Measure, Signal, Spawn, StartHelper, Sup
 HELPER_OF = {"schedd": "shadow", "startd": "starter"}
 RECHECK_SECONDS = 0.02  # only a child's death raises SIGCHLD, not a grandchild's
 EXIT_PATIENCE_SECONDS = 10
+WATCH_SECONDS = 2
 CREDENTIALS = struct.Struct("iII")
 
 decode_greeting = msgspec.msgpack.Decoder(Supervise | StartHelper).decode
@@ -41,6 +42,7 @@ class Server:
         self.loop = Loop()
         self.master_alive = True
         self.supervisors: dict[str, Connection] = {}
+        self.heard_at: dict[Connection, float] = {}
         self.unanswered: set[str] = set()
         self.predecessors: dict[str, list[Connection]] = {daemon: [] for daemon in HELPER_OF}
 
@@ -68,7 +70,7 @@ class Server:
         self.loop.watch(signal_fd, partial(self.reap, signal_fd))
         try:
             while self.master_alive:
-                self.turn(RECHECK_SECONDS if self.jobs.ending else None)
+                self.turn(RECHECK_SECONDS if self.jobs.ending else WATCH_SECONDS if self.jobs.by_pid else None)
         finally:
             self.loop.forget(listener.fileno())
             self.shut_down()
@@ -81,6 +83,8 @@ class Server:
             self.answer_supervisors()
         for connection in list(self.supervisors.values()):
             connection.flush()
+            if (silence := time.monotonic() - self.heard_at.get(connection, 0)) > WATCH_SECONDS:
+                self.jobs.kill_abandoned(connection, silence)
 
     def shut_down(self) -> None:
         self.master_alive = False
@@ -144,6 +148,7 @@ class Server:
                 self.supervisors[daemon].send(Supervising(self.confinement.name))
 
     def obey(self, connection: Connection, body: bytes) -> None:
+        self.heard_at[connection] = time.monotonic()
         order = self.decode(decode_order, connection, body)
         if isinstance(order, Spawn):
             self.jobs.spawn(connection, order)
@@ -171,6 +176,7 @@ class Server:
         if daemon is None:
             return
         del self.supervisors[daemon]
+        self.heard_at.pop(connection, None)
         self.unanswered.discard(daemon)
         if jobs := self.jobs.of(connection):
             self.log(f"the {daemon} has gone; killing its {len(jobs)} job(s)")

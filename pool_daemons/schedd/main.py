@@ -1,6 +1,7 @@
 """The schedd's shell."""
 
 import asyncio
+import contextlib
 import gc
 import os
 import time
@@ -10,7 +11,7 @@ from typing import Any
 from pool_daemons.classad import WireAd
 from pool_daemons.config import Config
 from pool_daemons.daemon.child import run_daemon
-from pool_daemons.daemon.driver import Driver, uptime
+from pool_daemons.daemon.driver import Driver
 from pool_daemons.errors import PoolError
 from pool_daemons.schedd.ads import schedd_ad, submitter_ads
 from pool_daemons.schedd.committer import Committer
@@ -23,12 +24,13 @@ from pool_daemons.schedd.workers import Worker
 from pool_daemons.wire import requests
 from pool_daemons.wire.address import Address
 from pool_daemons.wire.identity import user_name
-from pool_daemons.wire.link import Link
+from pool_daemons.wire.link import Link, uptime
 from pool_daemons.wire.message import Done, Message
 from pool_daemons.wire.permissions import Level
 
 ADVERTISE_SECONDS = 1  # the least time between two counts for the collector
 PRUNE_SECONDS = 600
+STOP_SECONDS = 2
 
 
 class Waiter(asyncio.Future[None]):
@@ -94,7 +96,12 @@ class ScheduleDaemon(Driver):
         self.orders.forget(link)
 
     async def stop(self, manner: str) -> None:
-        await asyncio.wait([self.spawn(self.durable())], timeout=5)
+        """Nothing depends on this: it only spares the next schedd some work."""
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(STOP_SECONDS):
+                await self.durable()
+                while self.core.logs.pending:
+                    await asyncio.sleep(0.02)
 
     # Who is asking
 

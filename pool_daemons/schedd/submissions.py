@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from pool_daemons.classad import Ad, WireAd, from_wire, is_name
+from pool_daemons.classad import Ad, WireAd, from_wire, is_name, to_wire
 from pool_daemons.errors import PoolError
 from pool_daemons.jobs import values
 from pool_daemons.jobs.attributes import FIXED, STATE, with_access
@@ -18,6 +18,7 @@ IDENTITY = frozenset({"accountinggroup", "acctgroup", "acctgroupuser", "submit_g
 NICE_GROUP = "nice-user"
 MAX_AD_BYTES = 1 << 20
 MAX_NAMES = 2000
+LONG_TEXT = 100_000
 STARTING_RECORDS: WireAd = {
     **dict.fromkeys(("NumJobStarts", "NumJobCompletions", "NumCkpts", "NumRestarts", "TotalSuspensions"), 0),
     **dict.fromkeys(("RemoteWallClockTime", "RemoteUserCpu", "RemoteSysCpu"), 0.0),
@@ -171,8 +172,9 @@ def check_values(attributes: WireAd) -> None:
             size += len(value)
             if "\0" in value:
                 raise PoolError(f"{value[:80]!r} has a NUL character, which no name or argument can hold")
-        else:
-            from_wire(value)
-            size += len(value[0]) if type(value) is tuple else 0
+            continue
+        stored = from_wire(value)
+        if type(value) is tuple and (size := size + len(value[0])) > LONG_TEXT:
+            from_wire(to_wire(stored))  # as it will be stored and sent on, it must still be within the parser's limits
     if size > MAX_AD_BYTES:
         raise PoolError(f"a job's ad may hold {MAX_AD_BYTES:,} characters, and this has {size:,}", "Put data in files.")

@@ -92,7 +92,8 @@ class Startd(Core):
             if run.started or run.ending:
                 self.send(link, run.ending or messages.Paused(run.id, run.suspended, run.usage.processes))
 
-    def link_lost(self, link: object) -> None:
+    def link_lost(self, link: object, silence: float = 0) -> None:
+        """Leases count from the schedd's last word, which was long ago if this host has been asleep."""
         if (schedd := self.by_link.pop(link, None)) is None:
             return
         schedd.link = None
@@ -105,7 +106,7 @@ class Startd(Core):
             if run.stage == "preparing" and run.transfers:
                 self.runs.evict(run, "the connection was lost while its inputs were arriving")
             self.runs.drop_stream(run)
-            self.after(messages.lease_seconds(run.job), partial(self._lease_ended, run, schedd.absences))
+            self.after(messages.lease_seconds(run.job) - silence, partial(self._lease_ended, run, schedd.absences))
         self.after(RESULT_KEEP_SECONDS, partial(self._give_up_on, schedd, schedd.absences))
 
     def _lease_ended(self, run: Run, absence: int) -> None:

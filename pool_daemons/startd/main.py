@@ -8,12 +8,12 @@ import time
 
 from pool_daemons.config import Config
 from pool_daemons.daemon.child import run_daemon
-from pool_daemons.daemon.driver import Driver, uptime
+from pool_daemons.daemon.driver import Driver
 from pool_daemons.startd.core import Startd
 from pool_daemons.startd.host import ProbeReports, watch_host
 from pool_daemons.startd.settings import Settings, read_settings
 from pool_daemons.wire.identity import user_name
-from pool_daemons.wire.link import Link
+from pool_daemons.wire.link import Link, uptime
 from pool_daemons.wire.message import Done
 from pool_daemons.wire.permissions import Level
 from pool_daemons.wire.requests import Drain, VacateSlots
@@ -74,7 +74,7 @@ class StartDaemon(Driver):
             self.stopped.set()
 
     def disconnected(self, link: Link) -> None:
-        self.feed(self.core.link_lost)(link)
+        self.feed(self.core.link_lost)(link, 0 if link.peer.is_local else uptime() - link.heard_at)
 
     def drain(self, link: Link, request: Drain) -> Done:
         self.log.write(f"{link.peer.user} on {link.peer.host} {'cancelled' if request.cancel else 'ordered'} a drain")

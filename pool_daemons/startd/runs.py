@@ -15,7 +15,7 @@ from pool_daemons.startd import launching
 from pool_daemons.startd.claims import Claim, Schedd
 from pool_daemons.startd.usage import USAGE_ATTRIBUTES
 from pool_daemons.wire import files, processes
-from pool_daemons.wire.runs import Ended, Forget, Paused, SendOutputs, Start, Started, Steer
+from pool_daemons.wire.runs import Ended, Forget, Paused, SendOutputs, Start, Started, Steer, lease_seconds
 
 if TYPE_CHECKING:
     from pool_daemons.startd.core import Startd
@@ -91,7 +91,7 @@ class Runs:
             core.claims.close(claim, refusal)
             core.tell(schedd, Ended(message.run, "unstarted", reason=refusal))
             return
-        spawn.append = message.resumes
+        spawn.append, spawn.patience_seconds = message.resumes, lease_seconds(job)
         starter = self.starter(claim.account.name)
         run = Run(message.run, schedd, claim, claim.account.name, job, scratch, transfers, core.uptime, spawn)
         claim.run = schedd.runs[run.id] = self.by_scratch[scratch] = run
@@ -214,6 +214,8 @@ class Runs:
         self.core.usage.record(run, message.usage)
         if message.out_of_memory and not run.leaving:
             run.leaving = self.core.usage.out_of_memory(run)
+        if message.abandoned and not run.leaving:
+            run.leaving = Ended(run.id, "evicted", reason="the startd hung for longer than the job's lease")
         ending = run.leaving or Ended(run.id, "exited")
         if not run.leaving and message.status >= 0 and message.status == run.job.lookup("successcheckpointexitcode"):
             ending.how = "checkpointed"

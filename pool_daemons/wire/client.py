@@ -95,7 +95,8 @@ class Connection:
         return wanted
 
     def _lost(self, why: str) -> Unreachable:
-        return Unreachable(f"{self.peer} did not answer ({why})", f"Try again; the daemons' logs are in {self.logs}.")
+        fix = f"It may have acted already, so look before you try again. The daemons' logs are in {self.logs}."
+        return Unreachable(f"{self.peer} did not answer ({why})", fix)
 
 
 def why_absent(config: Config, daemon: str, error: OSError) -> tuple[str, str]:

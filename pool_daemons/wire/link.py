@@ -1,6 +1,7 @@
 """A daemon's side of a connection. Messages sent in one turn of the event loop leave in one write."""
 
 import asyncio
+import time
 from collections.abc import Callable
 from typing import Any, Union
 
@@ -16,6 +17,10 @@ KEEPALIVE_SECONDS = 5
 SILENCE_SECONDS = 30
 
 encode = msgspec.msgpack.Encoder().encode
+
+
+def uptime() -> float:
+    return time.clock_gettime(time.CLOCK_BOOTTIME)  # unlike the event loop's clock, it runs on while the host sleeps
 
 
 def decoder_for(*types: type[Message]) -> Callable[[Any], Message]:
@@ -45,7 +50,7 @@ class Link(asyncio.Protocol):
         self._holds = 1  # until start()
         self._writable = asyncio.Event()
         self._writable.set()
-        self._silent_beats = 0
+        self.heard_at = uptime()
 
     def start(self, peer: Peer) -> None:
         """Begin delivering messages, now that the peer is known."""
@@ -114,7 +119,7 @@ class Link(asyncio.Protocol):
         return not self._writable.is_set()
 
     def data_received(self, data: bytes) -> None:
-        self._silent_beats = 0
+        self.heard_at = uptime()
         self._incoming += data
         if not self._holds:
             self._deliver()
@@ -143,8 +148,8 @@ class Link(asyncio.Protocol):
     def _beat(self) -> None:
         if self.transport.is_closing():
             return
-        self._silent_beats += self.peer.is_daemon  # a relayed command speaks only when it has something to ask
-        if self._silent_beats * KEEPALIVE_SECONDS > SILENCE_SECONDS:
+        # A relayed command speaks only when it has something to ask.
+        if self.peer.is_daemon and uptime() - self.heard_at > SILENCE_SECONDS:
             self.abort(f"nothing was heard for {SILENCE_SECONDS} s")
             return
         if not self.is_behind:

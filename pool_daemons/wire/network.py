@@ -1,6 +1,8 @@
 """Opening and accepting connections: Unix sockets on this host, mutual TLS beyond it."""
 
 import asyncio
+import errno
+import os
 import socket
 import weakref
 from collections.abc import Callable
@@ -82,9 +84,9 @@ class Network:
                 except BaseException:
                     plain.abort()
                     raise
-        except OSError as error:
+        except (OSError, ValueError) as error:  # the latter for a name that cannot be looked up
             raise PoolError(
-                f"cannot reach {where}: {error.strerror or str(error) or type(error).__name__}",
+                f"cannot reach {where}: {why(error)}",
                 f"Check that it is running, and that port {address.port} is open to this host.",
             ) from None
         try:
@@ -131,6 +133,14 @@ class Network:
         if peer.serial in self.revoked:
             raise PoolError(f"the certificate of {peer.host} has been revoked", "Add the host again with add-node.yml.")
         return peer
+
+
+def why(error: Exception) -> str:
+    if isinstance(error, TimeoutError):
+        return f"no answer in {HANDSHAKE_SECONDS} s"
+    if isinstance(error, ConnectionError):
+        return os.strerror(error.errno or errno.ECONNRESET)
+    return getattr(error, "strerror", None) or str(error)
 
 
 def on_readable(listener: socket.socket, accepted: Callable[[socket.socket], object]) -> None:

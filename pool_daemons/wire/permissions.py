@@ -29,6 +29,7 @@ LISTS = {
 }
 # Whoever is on one of these lists also passes the level's own.
 IMPLIED_BY = {Level.READ: ("WRITE", "ADMINISTRATOR", "DAEMON", "NEGOTIATOR"), Level.WRITE: ("ADMINISTRATOR", "DAEMON")}
+ADVERTISING = {"DaemonMaster": "ADVERTISE_MASTER", "Scheduler": "ADVERTISE_SCHEDD", "Machine": "ADVERTISE_STARTD"}
 DAEMON_ROLES = {Level.DAEMON: None, Level.SCHEDULER: "submit", Level.NEGOTIATOR: "manager"}
 
 
@@ -36,19 +37,17 @@ class Permissions:
     def __init__(self, config: Config, personal: bool) -> None:
         self.personal = personal
         self.domain = config.text("UID_DOMAIN")
-        names = {name for lists in LISTS.values() for name in lists}
+        names = {name for lists in LISTS.values() for name in lists} | set(ADVERTISING.values())
         self.allow = {name: config.items(f"ALLOW_{name}") for name in names}
         self.deny = {name: config.items(f"DENY_{name}") for name in names}
 
-    def refusal(self, peer: Peer, level: Level) -> str:
-        """Why the peer may not, or "" if it may."""
+    def refusal(self, peer: Peer, level: Level, kind: str = "") -> str:
+        """Why the peer may not, or "" if it may. `kind` is that of an ad that it brings."""
         why = self._by_role(peer, level)
         if not why and not (level in DAEMON_ROLES and peer.is_local):
-            why = self._by_lists(peer, level)
+            lists = (ADVERTISING[kind], *LISTS[level]) if kind in ADVERTISING else LISTS[level]
+            why = self._by_lists(peer, lists, IMPLIED_BY.get(level, ()))
         return f"{peer} may not {level.value}: {why}" if why else ""
-
-    def administers(self, peer: Peer) -> bool:
-        return not self.refusal(peer, Level.ADMINISTRATOR)
 
     def _by_role(self, peer: Peer, level: Level) -> str:
         if level is Level.READ:
@@ -70,12 +69,12 @@ class Permissions:
         entries = [entry for entry in self.allow["ADMINISTRATOR"] if entry.startswith(f"{peer.user}@")]
         return self._listed(peer, entries)
 
-    def _by_lists(self, peer: Peer, level: Level) -> str:
-        for name in LISTS[level]:
+    def _by_lists(self, peer: Peer, lists: tuple[str, ...], implying: tuple[str, ...]) -> str:
+        for name in lists:
             if self._listed(peer, self.deny[name]):
                 return f"DENY_{name} names it"
-        name = next((name for name in LISTS[level] if self.allow[name]), "")
-        if name and not any(self._listed(peer, self.allow[other]) for other in (name, *IMPLIED_BY.get(level, ()))):
+        name = next((name for name in lists if self.allow[name]), "")
+        if name and not any(self._listed(peer, self.allow[other]) for other in (name, *implying)):
             return f"add {peer.user}@{self.domain} or {peer.host} to ALLOW_{name}"
         return ""
 

@@ -50,6 +50,7 @@ class Spawn(Message):
     memory_bytes: int = 0  # 0 is unlimited
     cpus: float = 0.0
     nice: int = 0
+    patience_seconds: float = 0.0  # kill it if this connection is silent for so long; 0 is never
 
 
 class Spawned(Message):
@@ -88,6 +89,7 @@ class Exited(Message):
     status: int  # negative for a signal
     usage: Usage
     out_of_memory: bool = False
+    abandoned: bool = False  # procd killed it because of that silence
 
 
 class Measure(Message):

@@ -14,7 +14,7 @@ from pool_daemons.wire.processes import Usage
 
 DEFAULT_LEASE_SECONDS = 2400
 SHORTEST_LEASE_SECONDS = 20
-# Each end counts a lease from when it notices that the connection is gone. The startd may notice later, by the
+# The schedd counts a lease from when it notices that the connection is gone. The startd may notice later, by the
 # link's silence limit and one keepalive, and then needs a moment to kill the job.
 LEASE_MARGIN_SECONDS = 45
 

@@ -12,9 +12,7 @@ LOGS = {
     "COLLECTOR": "CollectorLog",
     "NEGOTIATOR": "NegotiatorLog",
     "SCHEDD": "SchedLog",
-    "SHADOW": "ShadowLog",
     "STARTD": "StartLog",
-    "STARTER": "StarterLog",
 }
 FACTS = {
     "This host's name, with and without its domain.": "FULL_HOSTNAME HOSTNAME",
@@ -91,8 +89,6 @@ KNOBS = [
     Knob("MAX_PROCD_LOG", "1000000", "size", "The size at which the log is rotated."),
     *[Knob(f"MAX_NUM_{name}_LOG", "1", "integer", "How many rotated logs to keep.") for name in LOGS],
     Knob("MAX_DEFAULT_LOG", "10 Mb", "size", "The size at which logs are rotated; 0 means never."),
-    Knob("ALL_DEBUG", "", "list", "D_FULLDEBUG makes every daemon log more."),
-    Knob("<SUBSYS>_DEBUG", "", "list", "D_FULLDEBUG makes one daemon log more."),
     Knob("MINUTE", "60", "macro", "Seconds in a minute."),
     Knob("HOUR", "3600", "macro", "Seconds in an hour."),
     Knob("OPSYS", "LINUX", "text", "The operating system."),
@@ -112,4 +108,11 @@ KNOBS = [
         "The address in use is chosen by NETWORK_INTERFACE.", ENABLE_IPV4="auto", ENABLE_IPV6="auto", PREFER_IPV4="true"
     ),
     *ignored("Nothing is reported outside the pool.", "CONDOR_DEVELOPERS CONDOR_DEVELOPERS_COLLECTOR"),
+    *ignored(
+        "Shadows and starters write to PROCD_LOG.",
+        "MAX_SHADOW_LOG MAX_STARTER_LOG MAX_NUM_SHADOW_LOG MAX_NUM_STARTER_LOG",
+        SHADOW_LOG="$(LOG)/ShadowLog",
+        STARTER_LOG="$(LOG)/StarterLog",
+    ),
+    *ignored("Each log has one level of detail.", "ALL_DEBUG <SUBSYS>_DEBUG"),
 ]

@@ -92,7 +92,6 @@ KNOBS = [
     Knob("WANT_HOLD_SUBCODE", "", "expression", "The subcode of such a hold."),
     Knob("MAXJOBRETIREMENTTIME", "", "expression", "Seconds from its start that a job may run before it is preempted."),
     Knob("MachineMaxVacateTime", "$(MaxVacateTime)", "expression", "Seconds that a job has to leave once it is asked."),
-    Knob("KILLING_TIMEOUT", "30", "integer", "Seconds between a job's kill signal and SIGKILL."),
     Knob("CLAIM_WORKLIFE", "1200", "integer", "Seconds after which a claim takes no more jobs; negative means never."),
     *macros("A length of time, in seconds.", TIMES),
     *macros("A building block for policy.", BLOCKS | FRAGMENTS),
@@ -100,4 +99,5 @@ KNOBS = [
     *macros("Part of the classic desktop policy.", UWCS),
     *macros("Part of a policy that never interrupts jobs.", TESTING_MODE),
     *ignored("Jobs checkpoint by themselves, through checkpoint_exit_code.", "PERIODIC_CHECKPOINT"),
+    *ignored("A job that is to be killed gets SIGKILL at once.", KILLING_TIMEOUT="30"),
 ]

@@ -15,13 +15,6 @@ def periodic(action: str) -> list[Knob]:
 
 KNOBS = [
     Knob("SCHEDD_NAME", "", "text", "The schedd's name, in place of the host's."),
-    Knob("SCHEDD_ATTRS", "", "list", "Knobs to publish in the schedd's ad."),
-    Knob(
-        "MAX_JOBS_RUNNING",
-        "MIN({$(DETECTED_MEMORY), 10000})",
-        "integer",
-        "The most jobs that this schedd runs at once.",
-    ),
     Knob("MAX_JOBS_SUBMITTED", "2147483647", "integer", "The most jobs in the queue."),
     Knob("MAX_JOBS_PER_OWNER", "100000", "integer", "The most jobs that one user may have in the queue."),
     Knob("MAX_JOBS_PER_SUBMISSION", "20000", "integer", "The most jobs in one submission."),
@@ -44,22 +37,6 @@ KNOBS = [
     Knob("POOL_HISTORY_RECORDS", "1000000", "integer", "How many finished jobs the history keeps."),
     Knob("IMMUTABLE_JOB_ATTRS", "", "list", "Attributes that nobody may change once they are set."),
     Knob("PROTECTED_JOB_ATTRS", "", "list", "Attributes that only QUEUE_SUPER_USERS may change."),
-    Knob(
-        "SYSTEM_JOB_MACHINE_ATTRS",
-        "Cpus,SlotWeight",
-        "list",
-        "Slot attributes to record in the job's ad at each start.",
-    ),
-    Knob(
-        "MAX_TRANSFER_INPUT_MB", "-1", "expression", "The most input that a job may transfer; negative means no limit."
-    ),
-    Knob(
-        "MAX_TRANSFER_OUTPUT_MB",
-        "-1",
-        "expression",
-        "The most output that a job may transfer; negative means no limit.",
-    ),
-    Knob("ENABLE_URL_TRANSFERS", "true", "boolean", "Whether inputs may be URLs."),
     *ignored(
         "The schedd acts on each event as it happens.",
         "SCHEDD_INTERVAL SCHEDD_INTERVAL_TIMESLICE SHADOW_QUEUE_UPDATE_INTERVAL",
@@ -72,5 +49,14 @@ KNOBS = [
         "MAX_HISTORY_LOG MAX_HISTORY_ROTATIONS",
         HISTORY="$(SPOOL)/history",
         JOB_QUEUE_LOG="$(SPOOL)/job_queue.log",
+    ),
+    *ignored(
+        "It is not implemented.",
+        "SCHEDD_ATTRS",
+        MAX_JOBS_RUNNING="MIN({$(DETECTED_MEMORY), 10000})",
+        SYSTEM_JOB_MACHINE_ATTRS="Cpus,SlotWeight",
+        MAX_TRANSFER_INPUT_MB="-1",
+        MAX_TRANSFER_OUTPUT_MB="-1",
+        ENABLE_URL_TRANSFERS="true",
     ),
 ]

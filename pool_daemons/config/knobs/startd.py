@@ -13,7 +13,6 @@ PER_SLOT = (
 )
 
 KNOBS = [
-    Knob("STARTD_NAME", "", "text", "The startd's name, in place of the host's."),
     Knob("NUM_CPUS", "$(DETECTED_CPUS_LIMIT)", "integer", "Processors to share among the slots."),
     Knob("MAX_NUM_CPUS", "", "integer", "An upper bound on NUM_CPUS."),
     Knob("MEMORY", "", "integer", "MiB to share among the slots; unset means DETECTED_MEMORY."),
@@ -106,4 +105,5 @@ KNOBS = [
     *ignored("Terminals are found without utmp.", STARTD_HAS_BAD_UTMP="0"),
     *ignored("Swap is not shared out.", RESERVED_SWAP="0"),
     *ignored("Past jobs are recorded by the schedd.", STARTD_HISTORY="$(LOG)/startd_history"),
+    *ignored("Slots carry the name in the host's certificate.", "STARTD_NAME"),
 ]
