@@ -1,0 +1,44 @@
+# The system's Python comes first, because every account can read it and a system pool's daemons must.
+SUITABLE = -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))'
+PYTHON ?= $(shell for python in /usr/bin/python3 python3 python3.13 python3.12 python3.11; do \
+	$$python $(SUITABLE) 2>/dev/null && echo $$python && break; done)
+BIN = .venv/bin
+PYTEST = $(BIN)/pytest --numprocesses 3 --dist loadfile
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+
+.PHONY: pool test test-full lint lab docs
+
+pool: .venv/has-product
+	$(BIN)/ansible-playbook site.yml
+
+test: .venv/has-test
+	$(PYTEST) -m 'not slow'
+
+test-full: .venv/has-dev
+	$(PYTEST)
+	SIMULATION_SEEDS=1:1000 $(BIN)/pytest --numprocesses 2 -m 'not slow' tests/simulation
+	molecule/all.sh
+
+lint: .venv/has-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/ansible-lint --offline
+
+lab: .venv/has-product
+	lab/lab.py pool
+
+docs: .venv/has-product
+	$(BIN)/python -m pool_daemons.config.reference > docs/reference/knobs.md
+	$(BIN)/python -m pool_daemons.submit.reference > docs/reference/submit-commands.md
+	$(BIN)/python -m pool_daemons.jobs.reference > docs/reference/job-attributes.md
+
+$(BIN)/pip:
+	@test -n "$(PYTHON)" || { echo "This needs Python 3.11 or later with venv (on Debian: apt install python3-venv)." >&2; exit 1; }
+	$(PYTHON) -m venv .venv
+
+.venv/has-%: pyproject.toml requirements.lock | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint requirements.lock --editable '.$(if $(filter product,$*),,[$*])'
+	$(BIN)/python -m compileall -q pool_daemons
+	touch $@
