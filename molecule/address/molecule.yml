@@ -10,6 +10,8 @@ ansible:
   playbooks:
     create: ../../lab/create.yml
     destroy: ../../lab/destroy.yml
+    # Without a default, molecule skips even the side effects that name their playbook.
+    side_effect: move.yml
 scenario:
   test_sequence:
     - destroy

@@ -15,11 +15,22 @@
         mode: "0644"
       delegate_to: localhost
 
-- name: Move to other addresses, with host keys checked
+    - name: Add an administrator who is not root
+      ansible.builtin.shell: |
+        set -e
+        useradd --create-home admin
+        install -D --owner=admin /root/.ssh/authorized_keys /home/admin/.ssh/authorized_keys
+        echo 'admin ALL=NOPASSWD: ALL' >/etc/sudoers.d/admin
+      changed_when: true
+
+- name: Move to other addresses, through sudo and a name in ssh's configuration, with host keys checked
   hosts: execute
+  become: true
   gather_facts: false
   vars_files: [vars.yml]
   vars:
+    ansible_user: admin
+    ansible_host: "{{ inventory_hostname }}"
     pool_address: "{{ moved_address }}"
     ansible_ssh_extra_args: >-
       -o StrictHostKeyChecking=yes -o UserKnownHostsFile={{ inventory_dir }}/../known-{{ inventory_hostname }}

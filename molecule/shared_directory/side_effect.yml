@@ -1,4 +1,33 @@
 ---
+- name: A mount in use is not pulled away
+  hosts: c-wn1
+  gather_facts: false
+  tasks:
+    - name: Work in the directory
+      ansible.builtin.command: systemd-run --unit=busy --service-type=exec --working-directory=/srv/shared sleep 600
+      changed_when: true
+
+    - name: Try to remove the mount
+      block:
+        - name: Run the role
+          ansible.builtin.include_role:
+            name: shared_directory
+            tasks_from: remove
+      rescue:
+        - name: Keep the message
+          ansible.builtin.set_fact:
+            refusal: "{{ ansible_failed_result.msg }}"
+
+    - name: Expect a refusal
+      ansible.builtin.assert:
+        that: refusal is search('End whatever uses /srv/shared')
+        quiet: true
+
+    - name: Stop working there
+      ansible.builtin.systemd_service:
+        name: busy
+        state: stopped
+
 - name: Take the worker out of the pool, leaving the firewall open to it
   hosts: c-head
   gather_facts: false

@@ -102,10 +102,12 @@ def mount(host: Host, wanted: tuple[str, str] | None) -> None:
 
 
 def unmount(host: Host, path: str) -> None:
-    # The mount goes first: it fails while in use, whereas stopping the automount would detach it regardless.
-    for unit in (host.unit(path, "mount"), host.unit(path, "automount")):
-        if host.ask("systemctl", "is-active", unit) == "active":
-            host.run("systemctl", "stop", unit, hint=f"End whatever uses {path}, and run again.")
+    # Only umount refuses while the directory is in use. Stopping the units would end services that work there.
+    if host.ask("systemctl", "is-active", host.unit(path, "mount")) == "active":
+        host.run("umount", path, hint=f"End whatever uses {path}, and run again.")
+    automount = host.unit(path, "automount")
+    if host.ask("systemctl", "is-active", automount) == "active":
+        host.run("systemctl", "stop", automount)
 
 
 def refuse_to_hide(path: str) -> None:

@@ -6,7 +6,6 @@
 - name: Refresh the package lists
   ansible.builtin.apt:
     update_cache: true
-    cache_valid_time: 3600
   when: ansible_facts.pkg_mgr == 'apt'
 
 - name: Install NFS
