@@ -25,8 +25,8 @@ def allowed(name: str, text: str) -> set[int]:
     numbers: set[int] = set()
     for part in set(text.replace(" ", "").split(",")):
         span, _, step = part.partition("/")
-        first, _, last = (f"{lowest}-{highest}" if span == "*" else span).partition("-")
-        bounds = [first, last or (str(highest) if step else first), step or "1"]
+        first, dash, last = (f"{lowest}-{highest}" if span == "*" else span).partition("-")
+        bounds = [first, last if dash else str(highest) if step else first, step or "1"]
         start, end, stride = (int(bound) if bound.isdecimal() and len(bound) < 4 else -1 for bound in bounds)
         if not (lowest <= start <= end <= highest and stride > 0):
             raise PoolError(
