@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from pool_daemons.errors import PoolError
 from pool_daemons.shadow.user_logs import UserLogs
 from pool_daemons.transfer.packing import pack
-from pool_daemons.transfer.records import TransferError, failed, shown, sync_directory
+from pool_daemons.transfer.records import TransferError, failed, shown, sync_path
 from pool_daemons.transfer.staging import Staging
 from pool_daemons.transfer.unpacking import unpack
 from pool_daemons.wire.files import (
@@ -101,8 +101,8 @@ def prepare_directory(path: bytes, fresh: bool) -> None:
             remove_tree(path)
             os.makedirs(path)
             job_directory = os.path.dirname(path)
-            sync_directory(job_directory)
-            sync_directory(os.path.dirname(job_directory))
+            sync_path(job_directory)
+            sync_path(os.path.dirname(job_directory))
         os.stat(path)
     except OSError as error:
         raise failed("use the directory", path, error) from None

@@ -70,7 +70,7 @@ class Policy:
             self._review_claim(claim)
 
     def suspend(self, run: Run, suspended: bool) -> None:
-        if run.claim and run.stage == "running" and not run.leaving:
+        if run.claim and run.started and run.stage == "running" and not run.leaving:
             self.core.runs.freeze(run, suspended)
             self._show_running(run.claim, run)
 

@@ -40,8 +40,8 @@ def check_name(name: bytes) -> None:
         raise TransferError(f"the other host sent a file named {shown(name)!r}, which is not allowed")
 
 
-def sync_directory(path: bytes) -> None:
-    handle = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
+def sync_path(path: bytes) -> None:
+    handle = os.open(path, os.O_RDONLY)
     try:
         os.fsync(handle)
     finally:

@@ -5,12 +5,14 @@ import errno
 import itertools
 import os
 import stat
+from concurrent.futures import ThreadPoolExecutor
 
-from pool_daemons.transfer.records import failed, shown, sync_directory
+from pool_daemons.transfer.records import failed, shown, sync_path
 from pool_daemons.transfer.unpacking import Pieces, create, has_contents, write_all, write_with_holes
 from pool_daemons.wire.files import STDERR, STDOUT, Placement, Trouble
 
 LONGEST_STEM = 200  # leaves room for a suffix within a file name's 255 bytes
+FEW_FILES, SYNC_THREADS, SYNC_BATCH = 4, 32, 1024
 
 
 class Staging:
@@ -60,14 +62,14 @@ class Staging:
         """Only inputs have any."""
 
     def commit(self) -> None:
+        path = self.placement.directory
         try:
+            sync_all([draft for draft in self.staged.values() if os.path.getsize(draft)])
             for path, draft in self.staged.items():
                 os.rename(draft, path)
                 self.touched.add(os.path.dirname(path))
             self.staged = {}
-            for path in self.touched:
-                with contextlib.suppress(PermissionError):  # a drop box can be written but not opened
-                    sync_directory(path)
+            sync_all([path for path in self.touched if os.access(path, os.R_OK)])  # a drop box cannot be opened
         except OSError as error:
             raise failed("write", path, error) from None
 
@@ -141,10 +143,21 @@ def write_draft(draft: bytes, mode: int, contents: Pieces) -> None:
         os.unlink(draft)
     handle = create(draft, os.O_EXCL, mode | 0o400)
     try:
-        write_with_holes(handle, contents)
-        os.fsync(handle)
+        try:
+            write_with_holes(handle, contents)
+        finally:
+            os.close(handle)  # where a file server reports that it is full
     except BaseException:
         os.unlink(draft)
         raise
-    finally:
-        os.close(handle)
+
+
+def sync_all(paths: list[bytes]) -> None:
+    """Syncs that wait side by side share the file system's commits."""
+    if len(paths) <= FEW_FILES:
+        for path in paths:
+            sync_path(path)
+        return
+    with ThreadPoolExecutor(SYNC_THREADS) as threads:
+        for batch in range(0, len(paths), SYNC_BATCH):
+            list(threads.map(sync_path, paths[batch : batch + SYNC_BATCH]))

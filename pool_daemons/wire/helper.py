@@ -82,7 +82,7 @@ class Helper:
         def guarded() -> None:
             try:
                 work()
-            except Cancelled:
+            except (Cancelled, ConnectionError):  # the main thread sees that the daemon has gone
                 pass
             except BaseException:  # the daemon starts another helper, and asks again
                 traceback.print_exc()
