@@ -85,6 +85,8 @@ class Planner:
         for role in ("manager", "submit", "execute"):
             if all(name in names for name, host in self.hosts.items() if role in host.roles):
                 raise PoolError(f"the pool would have no {role} host left", "To remove it all, run uninstall.yml.")
+        if left_out := [name for name in [self.manager.name, *names] if name in self.hosts.keys() - self.selected]:
+            raise PoolError(f"--limit leaves out {', '.join(left_out)}", "Run this without --limit.")
         return {name: known[name] for name in names}
 
     def _problems(self) -> Iterator[Problem]:

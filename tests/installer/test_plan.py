@@ -150,3 +150,8 @@ def test_a_host_dropped_from_the_inventory_is_remembered_until_it_is_removed():
 )
 def test_a_removal_that_makes_no_sense_is_refused(node, message):
     assert message in refusal(read(everywhere={"pool_node": node}), "remove", **installed())
+
+
+def test_limit_may_not_hide_the_host_to_drain_or_the_manager_that_revokes_it():
+    hosts = read(everywhere={"pool_node": "wn2"})
+    assert "--limit leaves out head, wn2" in refusal(hosts, "remove", ["wn1"], **installed())
