@@ -27,6 +27,7 @@ lint: .venv/has-dev
 	$(BIN)/ansible-lint --offline
 
 lab: .venv/has-product
+	lab/lab.py setup
 	lab/lab.py pool
 
 docs: .venv/has-product

@@ -72,7 +72,7 @@ class Diagnosis:
             return f"fits a free slot, so it waits for its concurrency limits ({limits}); wait, or have them raised."
         if self.slots[ABLE]:
             return (
-                "fits a free slot and should start at once; if it does not, a group quota or MAX_JOBS_RUNNING holds it "
+                "fits a free slot and should start at once; if it does not, a group quota holds it "
                 "back, or no negotiator is running (see `condor_userprio -quotas` and `condor_status -negotiator`)."
             )
         if busy:
@@ -94,7 +94,8 @@ class Diagnosis:
 
 def accepts(slot: Ad, job: Ad) -> bool:
     started = "Start" not in slot or is_true(slot.evaluate("Start", job))
-    return started and slot.get("State") not in CLOSED_STATES and slot.get("Requirements") is not False
+    is_open = slot.get("State") not in CLOSED_STATES and slot.get("Requirements") is not False
+    return started and is_open and job.get("Owner") not in str(slot.get("SetAsideFor", "")).split(",")
 
 
 def start_clauses(slot: Ad) -> list[Clause]:
@@ -105,6 +106,8 @@ def refusal(slot: Ad, job: Ad) -> str:
     failed = next((clause for clause in start_clauses(slot) if not clause.holds(job)), None)
     if slot.get("Draining") is True or slot.get("State") == "Drained":
         return "is being drained"
+    if not failed and "SetAsideReason" in slot:
+        return f"is set aside for a while, because {slot['SetAsideReason']}"
     if not failed:
         return "is closed to new jobs for now (its StartLog says why)"
     return "has START set to false" if failed.text == "false" else f"starts jobs only if {shortened(failed.text)}"

@@ -21,7 +21,7 @@ from pool_daemons.wire.message import Done
 from pool_daemons.wire.network import on_readable
 from pool_daemons.wire.permissions import Level
 from pool_daemons.wire.requests import Control, Relay, Relayed
-from pool_daemons.wire.tls import HANDSHAKE_SECONDS
+from pool_daemons.wire.tls import HANDSHAKE_SECONDS, exposed_secrets
 
 DAEMONS = ("collector", "negotiator", "schedd", "startd")
 BUILT_IN = ("master", "procd", "shared_port", "kbdd")  # their work is done whether or not they are listed
@@ -73,6 +73,7 @@ class Master(Service):
         self.patience = patience
         unknown = [name.upper() for name in listed if name not in DAEMONS + BUILT_IN]
         self.log.write(*config.unsupported(), *(f"DAEMON_LIST names {name}, which is not provided" for name in unknown))
+        self.log.write(*exposed_secrets(config))
         for name, child in self.children.items():
             if name in listed and name not in self.listed and not self.leaving:
                 child.switch_on()

@@ -40,7 +40,8 @@ class Startd(Core):
         self.by_link: dict[object, Schedd] = {}
         self.drain: Drain | None = None
         self.stopping = False
-        self.resting_until = self.flagged_until = self.advertise_at = 0.0
+        self.flags: dict[str, tuple[str, float]] = {}  # for whom the host is set aside, why, and until when
+        self.advertise_at = 0.0
         streams, runs = self.streams, self.runs
         carried: Handlers = {files.Chunk: streams.chunk, files.Credit: streams.credit, files.Cancel: streams.cancel}
         attached: Handlers = {
@@ -50,7 +51,7 @@ class Startd(Core):
             messages.Steer: runs.steer,
             messages.SendOutputs: runs.send_outputs,
             messages.Forget: runs.forget,
-            messages.SetAside: lambda _, message: self.set_aside(message.reason, message.seconds),
+            messages.SetAside: lambda _, message: self.set_aside(message.reason, message.seconds, message.owner),
             files.Peek: runs.peek,
         }
         self.from_schedd = carried | {kind: partial(self._if_attached, act) for kind, act in attached.items()}
@@ -139,8 +140,8 @@ class Startd(Core):
         self.settings = settings
         for claim in self.claims.by_id.values():
             claim.environment = {}
-        self.resting_until = self.flagged_until = 0.0
-        self._lift_flag()
+        self.flags.clear()
+        self._show_flags()
         self.policy.review()
 
     def update_facts(self, changes: Mapping[str, Stored | None]) -> None:
@@ -196,22 +197,23 @@ class Startd(Core):
         elif self.drain:
             self.policy.review()
 
-    def set_aside(self, reason: str, seconds: float, close: bool = False) -> None:
+    def set_aside(self, reason: str, seconds: float, owner: str = "") -> None:
+        """For one owner it is only a flag, since that owner's schedd keeps the jobs away. With none, it is for all."""
         seconds = min(max(seconds, 0), RESULT_KEEP_SECONDS)
         self.note(f"WARNING: set aside for {seconds:.0f} s: {reason}")
-        self.slots.update_facts({"SetAsideReason": reason[:500]})
-        self.flagged_until = max(self.flagged_until, self.uptime + seconds)
-        self.resting_until = self.uptime + seconds if close else self.resting_until
-        self._update_closed()
-        self.after(seconds, self._lift_flag)
+        self.flags.pop(owner, None)
+        self.flags[owner] = reason[:500], self.uptime + seconds
+        self._show_flags()
+        self.after(seconds, self._show_flags)
 
-    def _lift_flag(self) -> None:
-        if self.uptime >= self.flagged_until:
-            self.slots.update_facts({"SetAsideReason": None})
+    def _show_flags(self) -> None:
+        self.flags = {owner: flag for owner, flag in self.flags.items() if flag[1] > self.uptime}
+        latest = next((reason for reason, _ in reversed(self.flags.values())), None)
+        self.slots.update_facts({"SetAsideReason": latest, "SetAsideFor": ",".join(filter(None, self.flags)) or None})
         self._update_closed()
 
     def _update_closed(self) -> None:
-        self.slots.set_closed(bool(self.drain) or self.stopping or self.uptime < self.resting_until)
+        self.slots.set_closed(bool(self.drain) or self.stopping or "" in self.flags)
 
     # For the collector
 

@@ -90,7 +90,7 @@ class Policy:
         self.faults = self.faults + 1 if ending.how == "failed" and not ending.hold else 0
         if self.faults >= FAULTS_TO_REST:
             self.faults = 0
-            self.core.set_aside(f"jobs cannot start here: {ending.reason}", REST_SECONDS, close=True)
+            self.core.set_aside(f"jobs cannot start here: {ending.reason}", REST_SECONDS)
 
     def _holds(self, slot: Slot, key: str, job: Ad | None = None, default: bool = False) -> bool:
         return values.flag(slot.ad, key, default, job, self.core.now)

@@ -136,5 +136,6 @@ class Forget(Message):
 class SetAside(Message):
     """This host keeps failing a user's jobs that succeed elsewhere: say so in its ads for a while."""
 
+    owner: str
     reason: str
     seconds: float

@@ -58,6 +58,16 @@ def check_key_file(path: str) -> None:
         )
 
 
+def exposed_secrets(config: Config) -> list[str]:
+    """No daemon reads the manager's secrets, so these warn and do not stop the pool."""
+    paths = [path for path in map(config.text, ("SEC_PASSWORD_FILE", "POOL_SIGNING_KEY_FILE")) if os.path.exists(path)]
+    return [
+        f"WARNING: {path} must be root's alone. Run `chown root:root {path} && chmod 600 {path}`."
+        for path in paths
+        if (status := os.stat(path)).st_uid or status.st_mode & (stat.S_IRWXG | stat.S_IRWXO)
+    ]
+
+
 def read_revoked(config: Config) -> set[str]:
     try:
         with open(config.text("POOL_REVOKED_FILE"), encoding="utf-8-sig") as file:

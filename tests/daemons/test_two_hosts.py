@@ -271,6 +271,14 @@ def test_a_certificate_from_another_authority_is_refused(reenrolled, tmp_path):
     assert not slots(head)
 
 
+def test_a_pool_password_that_others_can_read_is_reported_with_the_fix(hosts):
+    head, _ = hosts
+    assert "must be root's alone" not in head.log("MasterLog")
+    (head.keys / "pool_password").chmod(0o644)
+    head.run("root", "condor_reconfig")
+    assert "chmod 600 /srv/keys/pool_password" in head.log("MasterLog")
+
+
 def test_a_key_that_others_can_read_stops_the_master_with_the_fix(reenrolled):
     _, worker = reenrolled
     worker.stop()

@@ -221,6 +221,7 @@ class SimStartd(SimDriver):
         self.core = core = Startd(settings, f"{self.world.time:.3f}", find_account, *self.clocks())
         self.from_helper, self.helper_lost = core.from_starter, core.runs.starter_lost
         self.running, self.preparing, self.results = {}, {}, {}
+        self.is_broken = False  # every program fails there at once
         self.advertiser = Advertiser(Address(host, 9618, host))
         self.dial(lambda: pool.collector, None, self.advertiser.attach, lambda _: self.advertiser.attach(None))
         self.feed(lambda: None)
@@ -255,7 +256,7 @@ class SimStartd(SimDriver):
                 used.update(cpus=spawn.cpus, memory=spawn.memory_bytes >> 20)
             assert used["cpus"] <= CPUS and used["memory"] <= MEMORY, f"{self.host} is over-committed: {used}"
             self.from_procd(processes.Spawned(message.id, message.id))
-            self.later(seconds, self.end_process, message.id, 0)
+            self.later(0.001 if self.is_broken else seconds, self.end_process, message.id, int(self.is_broken))
         elif isinstance(message, processes.Signal) and message.number in (signal.SIGKILL, signal.SIGTERM):
             lingering = 0 if message.number == signal.SIGKILL else self.world.random.choice([0, 0, 5])
             self.later(lingering, self.end_process, message.id, -message.number)

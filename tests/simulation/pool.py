@@ -51,11 +51,11 @@ class SimPool:
 
     # Users
 
-    def submit(self, count=None):
+    def submit(self, count=None, user=None, attributes=None, durations=(0.001, 0.001, 1, 10, 150)):
         schedd, choose = self.schedd, self.random.choice
         if not schedd.alive:
             return
-        user, transfer = choose(USERS), choose(["YES", "NO"])
+        user, transfer = user or choose(USERS), choose(["YES", "NO"])
         submission = Submission(user, schedd.core.settings, schedd.core.queue)
         cluster = submission.new_cluster()
         names = [f"{cluster}.{proc}" for proc in range(count or self.random.randint(1, 8))]
@@ -71,7 +71,8 @@ class SimPool:
             "KeepClaimIdle": choose([0, 0, 3]),
             "Requirements": ("TARGET.Cpus >= RequestCpus",),
         } | choose([{}, {}, {"JobMaterializeLimit": 2}])
-        jobs = [{"Args": f"{name} {choose([0.001, 0.001, 1, 10, 150])}"} for name in names]
+        shared |= attributes or {}
+        jobs = [{"Args": f"{name} {choose(durations)}"} for name in names]
 
         def accept():
             self.accepted.update(names)
@@ -148,9 +149,9 @@ class SimPool:
             self.world.after(self.random.choice([soon, self.random.uniform(1, STORMY_SECONDS)]), action)
         self.world.run_until(STORMY_SECONDS + 135)
 
-    def calm(self):
+    def calm(self, seconds=CALM_SECONDS):
         self.release_all()
-        deadline = self.world.time + CALM_SECONDS
+        deadline = self.world.time + seconds
         while self.schedd.core.queue.clusters and self.world.time < deadline:
             self.world.run_until(self.world.time + 30)
         self.world.run_until(self.world.time + 130)
