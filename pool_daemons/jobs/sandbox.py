@@ -91,6 +91,11 @@ def outputs(job: Scope) -> tuple[list[Source], bool]:
     return distinct(streams(job) + files), listed_outputs(job) is None
 
 
+def withholds_outputs(job: Scope, status: int) -> bool:
+    on_success = values.text(job, "whentotransferoutput").upper() == "ON_SUCCESS"
+    return on_success and status != values.integer(job, "jobsuccessexitcode")
+
+
 def output_names(job: Scope) -> dict[str, bytes]:
     """What each listed output travels as. Namesakes keep their directories if a remap tells them apart."""
     preserve = values.flag(job, "preserverelativepaths")

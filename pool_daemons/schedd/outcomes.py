@@ -93,7 +93,8 @@ class Outcomes:
             if run.worker and not succeeded:
                 job.own["LastFailedHost"] = run.worker.host
             core.starts.end_cron_run(job)
-            core.spool.forget_saved_files(job)
+            if succeeded:  # the retry of a failure carries on from its checkpoint
+                core.spool.forget_saved_files(job)
             self._requeue(run, because(job, "OnExitRemove", "FALSE"), status)
 
     def _complete(self, run: Run, ending: Ended, succeeded: bool) -> None:

@@ -59,9 +59,7 @@ class Transfers:
             sources, changed = sandbox.saved_files(job, checkpoint)
         elif status not in ACTIVE or ending.how == "evicted":
             sources, changed = [source for source in sandbox.streams(job) if source.name in run.streamed], False
-        elif ending.how == "failed" or (
-            when == "ON_SUCCESS" and ending.status != values.integer(job, "jobsuccessexitcode")
-        ):
+        elif ending.how == "failed" or sandbox.withholds_outputs(job, ending.status):
             sources, changed = sandbox.streams(job), False
         else:
             sources, changed = sandbox.outputs(job)
@@ -85,6 +83,7 @@ class Transfers:
         ending, run.ending, run.output_bytes = run.ending, None, bounded(message.size)
         run.remarks = [remark[:MAX_REMARK] for remark in message.remarks[: files.MOST_REMARKS]]
         del self.arriving[message.stream]
+        self.core.shadows.failures.pop(shadow.account, None)  # shadows do work, whatever killed the earlier ones
         self.core.streams.drop(run.route, cancel=message.trouble is not None)
         run.route = None
         if message.trouble:

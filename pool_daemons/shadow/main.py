@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import threading
+import weakref
 from collections.abc import Callable, Iterable
 
 from pool_daemons.errors import PoolError
@@ -29,6 +31,7 @@ class Shadow:
     def __init__(self) -> None:
         self.helper = Helper("condor_shadow")
         self.logs = UserLogs()
+        self.turns = weakref.WeakValueDictionary[str, threading.Lock]()
 
     def run(self) -> None:
         self.helper.serve(
@@ -74,7 +77,15 @@ class Shadow:
                 staging.discard()
             self.helper.send(Received(request.stream, size, trouble or staging.trouble, staging.remarks[:MOST_REMARKS]))
 
-        self.helper.transfer(request.stream, receive)
+        # A cancelled attempt may still be at work on the same temporary files.
+        turn = self.turns.setdefault(label, threading.Lock())
+
+        def receive_in_turn(stream: Stream) -> None:
+            with turn:
+                stream.check()
+                receive(stream)
+
+        self.helper.transfer(request.stream, receive_in_turn)
 
     def write_output(self, request: WriteOutput) -> None:
         flags = os.O_WRONLY | os.O_CREAT | os.O_NONBLOCK | (0 if request.offset else os.O_TRUNC)

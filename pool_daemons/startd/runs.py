@@ -314,7 +314,7 @@ class Runs:
         spawn, failed = run.spawn, run.draft.status != 0
         finish = files.Finish(run.scratch, [], spawn.stderr if failed else b"", remove=False)
         if run.transfers:
-            listed = sandbox.listed_outputs(run.job)
+            listed = [] if sandbox.withholds_outputs(run.job, run.draft.status) else sandbox.listed_outputs(run.job)
             finish.inputs, finish.outputs = run.inputs, None if listed is None else [*map(launch.raw, listed)]
         else:
             finish.sync = [path for path in {spawn.stdout, spawn.stderr} if path != NULL]

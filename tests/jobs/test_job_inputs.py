@@ -148,7 +148,11 @@ def test_urls_are_fetched_even_where_the_file_system_is_shared(pool, server):
     urls += [f"http://user:s3cret@{server.host}/private", f"file://{local}"]
     pool.submit_script(
         "for name in - moved 'a b' \udce9 private away; do cat \"$name\"; echo; done",
-        f"should_transfer_files = IF_NEEDED\ninput = http://{server.host}/std%20in\ntransfer_input_files = {','.join(urls)}",
+        f"""
+        should_transfer_files = IF_NEEDED
+        input = http://{server.host}/std%20in
+        transfer_input_files = {",".join(urls)}
+        """,
     ).wait()
     assert pool.read("out").split() == ["/std%20in", "/new-place", "/a%20b?token=1", "/%E9", "/private", "file"]
     assert not (pool.work / "moved").exists()

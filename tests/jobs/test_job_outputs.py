@@ -30,8 +30,16 @@ def test_remaps_of_every_form(pool):
     ).wait()
     found = {str(path.relative_to(pool.work)): path for path in pool.work.rglob("*") if path.is_file()}
     assert {name: path.read_text().strip() for name, path in found.items() if not name.startswith("job")} == {
-        **{"new/deep/a2": "a", "there/b": "b", "made/c": "c", "absolute": "d", "plain": "x;y=z"},
-        **{"moved/f": "tree/f", "first": "one/same", "second": "two/same", "said": "hello", "err": ""},
+        "new/deep/a2": "a",
+        "there/b": "b",
+        "made/c": "c",
+        "absolute": "d",
+        "plain": "x;y=z",
+        "moved/f": "tree/f",
+        "first": "one/same",
+        "second": "two/same",
+        "said": "hello",
+        "err": "",
     }
 
 
@@ -89,7 +97,10 @@ def test_the_whole_scratch_directory_comes_back_without_the_pools_files(pool):
 def test_the_log_lists_what_was_left_behind(pool, commands, expected):
     for name in ("changed", "untouched"):
         os.utime(pool.write(f"data/{name}"), (0, 0))
-    body = "echo x | tee data/changed data/new top; mkdir r; touch r/wanted r/other; mkfifo pipe; ln -s no link; cp -P link r"
+    body = """
+        mkdir r; echo x | tee data/changed data/new top r/wanted r/other
+        mkfifo pipe; ln -s nowhere link; cp -P link r
+    """
     assert left_behind(pool.submit_script(body, f"transfer_input_files = data\n{commands}")) == expected
 
 
@@ -144,7 +155,8 @@ def test_a_crash_is_named_before_the_output_that_it_left_missing(pool):
 @pytest.mark.parametrize("status", [0, 3])
 def test_on_success_leaves_a_failed_jobs_files(pool, status):
     commands = "when_to_transfer_output = ON_SUCCESS\ntransfer_output_files = a"
-    pool.submit_script(f"echo said; touch a; exit {status}", commands).wait(status)
+    job = pool.submit_script(f"echo said; touch a; exit {status}", commands).wait(status)
+    assert left_behind(job) == (["a"] if status else [])
     assert (pool.read("out"), (pool.work / "a").exists()) == ("said\n", status == 0)
 
 
@@ -162,12 +174,16 @@ def test_a_streamed_file_gets_the_last_words_of_a_removed_job(pool):
 def test_a_spooled_job_needs_no_files_once_submitted_and_returns_them_when_asked(pool):
     pool.write("data/in put", "text")
     job = pool.submit_script(
-        "await go; mkdir r; cat 'data/in put' | tee r/copy",
-        'transfer_input_files = data\ntransfer_output_files = r\ntransfer_output_remaps = "r = results"\nrequirements = Go',
+        "mkdir r; cat 'data/in put' | tee r/copy",
+        """
+        transfer_input_files = data
+        transfer_output_files = r
+        transfer_output_remaps = "r = results"
+        requirements = Go
+        """,
         "-spool",
     )
     pool.run("rm", "-r", "data", "job0.sh")
-    pool.write("go")
     pool.run("condor_qedit", job, "Go", "true")
     job.wait()
     assert job.queued("JobStatus") == [["4"]] and not (pool.work / "results").exists()

@@ -42,6 +42,14 @@ def test_a_job_may_answer_its_eviction_with_a_checkpoint(pool):
     until(lambda: not list(pool.root.glob(f"spool/users/*/{job}.0")))
 
 
+def test_a_retry_carries_on_from_the_last_checkpoint(pool):
+    pool.submit_script(
+        'echo step >> steps; echo run >> "$WORK/runs"; case $(wc -l < "$WORK/runs") in 1) exit 85;; 2) exit 1;; esac',
+        "checkpoint_exit_code = 85\nmax_retries = 1",
+    ).wait()
+    assert pool.read("steps") == "step\nstep\n"
+
+
 def test_a_missing_checkpoint_file_holds_the_job(pool):
     reason = pool.submit_script("exit 85", "checkpoint_exit_code = 85\ntransfer_checkpoint_files = state").event(HELD)
     assert "its checkpoint was not saved: cannot read state" in reason
@@ -201,3 +209,18 @@ def test_mail_goes_out_for_what_notification_names(pool):
         ]
         for proc, news in [(3, "has completed"), (4, "is on hold"), (5, "has completed"), (6, "has started")]
     ]
+
+
+def test_a_hold_at_exit_gives_the_jobs_own_reason_or_else_how_it_ended(pool):
+    jobs = pool.submit_script(
+        "echo broken >&2; exit 4",
+        """
+        on_exit_hold = ExitCode != 0
+        queue
+        on_exit_hold_reason = strcat("code ", ExitCode)
+        on_exit_hold_subcode = ExitCode
+        queue
+        """,
+    )
+    assert "\tthe job exited with code 4 (its stderr ends: broken), and " in jobs.event(HELD, proc=0)
+    assert jobs.event(HELD, proc=1).split("\n\t")[1:] == ["code 4", "Code 3 Subcode 4\n"]

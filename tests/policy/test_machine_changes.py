@@ -60,7 +60,13 @@ def test_a_job_sees_only_the_gpus_that_it_was_given(pool, commands, devices):
 def test_a_kept_claim_does_not_serve_a_job_that_needs_another_gpu(pool):
     pool.submit_script(
         "echo $CUDA_VISIBLE_DEVICES",
-        "request_gpus = 1\nrequest_cpus = 4\noutput = out$(Process)\nrequire_gpus = Capability $(test) 7\nqueue test in > < >",
+        """
+        request_gpus = 1
+        request_cpus = 4
+        output = out$(Process)
+        require_gpus = Capability $(test) 7
+        queue test in > < >
+        """,
     ).wait()
     assert [pool.read(f"out{proc}") for proc in range(3)] == ["new\n", "old\n", "new\n"]
 
@@ -120,3 +126,11 @@ def test_every_job_runs_once_through_many_reconfigurations(pool, reconfigure):
     pool.write("go")
     jobs.wait()
     assert sorted(map(int, pool.read("ran").split())) == list(range(150))
+
+
+def test_a_limit_can_be_named_by_an_expression_over_the_slot(pool, reconfigure):
+    reconfigure("LINUX_LIMIT = 1")
+    pool.submit_script(
+        'mkdir "$WORK/lock" || exit 1; sleep 0.05; rmdir "$WORK/lock"',
+        "concurrency_limits_expr = TARGET.OpSys\nqueue 4",
+    ).wait()
