@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -9,8 +10,10 @@ from typing import TYPE_CHECKING, Any
 from pool_daemons.daemon.core import Route
 from pool_daemons.errors import PoolError
 from pool_daemons.jobs import events, holds, values
+from pool_daemons.jobs.launch import NULL, path_of, raw
 from pool_daemons.jobs.status import REMOVED, RUNNING, SUSPENDED
 from pool_daemons.schedd.job import Job
+from pool_daemons.schedd.settings import Settings
 from pool_daemons.schedd.substitution import as_run, substitute
 from pool_daemons.wire.processes import Usage
 from pool_daemons.wire.runs import Ended, Forget, Paused, Progress, Start, Started, Steer, lease_seconds
@@ -62,7 +65,11 @@ class Runs:
         if core.starts.has_missed_its_time(job):
             return False
         mode = values.text(job, "shouldtransferfiles", "IF_NEEDED").upper()
-        transfers = mode == "YES" or "StageInFinish" in job.own or (mode != "NO" and not shares_files(job, claim))
+        transfers = (
+            mode == "YES"
+            or "StageInFinish" in job.own
+            or (mode != "NO" and not shares_files(job, claim, core.settings))
+        )
         run = claim.run = self.begin(job, worker, values.text(slot, "name"), worker.address, transfers)
         run.claim, worker.runs[run.id] = claim, run
         job.own |= {f"{name}Provisioned": size for name in PROVISIONED if (size := values.integer(slot, name.lower()))}
@@ -178,12 +185,18 @@ class Runs:
             self.core.outcomes.conclude(run, ending)
 
 
-def shares_files(job: Job, claim: Claim) -> bool:
-    """A reserved account could not use the owner's files, even where they are mounted."""
-    if job.lookup("wanttransferpluginmethods"):  # inputs named by URL are fetched only into a scratch directory
-        return False
+def shares_files(job: Job, claim: Claim, settings: Settings) -> bool:
     domain = values.text(job, "filesystemdomain").lower()
-    return claim.as_owner and bool(domain) and domain == values.text(claim.slot, "filesystemdomain").lower()
+    if not domain or domain != values.text(claim.slot, "filesystemdomain").lower():
+        return False
+    # A reserved account could not use the owner's files, and URLs need a scratch directory to arrive in.
+    if not claim.as_owner or job.lookup("wanttransferpluginmethods"):
+        return False
+    if not settings.shared_directories or claim.worker.address == settings.address:
+        return True
+    # The worker may have a directory of the same name, such as the user's home, where the output would be stranded.
+    paths = {raw(values.text(job, "iwd")), *(path_of(job, key) for key in ("in", "out", "err"))} - {raw(NULL)}
+    return all((os.path.normpath(path) + b"/").startswith(settings.shared_directories) for path in paths)
 
 
 def bounded(figure: Any) -> Any:

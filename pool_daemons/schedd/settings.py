@@ -1,5 +1,6 @@
 """The schedd's knobs, read once so that its core needs no configuration."""
 
+import os
 from dataclasses import dataclass, field
 
 from pool_daemons.classad import Stored
@@ -26,6 +27,7 @@ class Settings:
     personal: bool = False
     spool: str = "/spool"
     config_file: str = ""
+    shared_directories: tuple[bytes, ...] = ()  # each ends in a slash
     lowest_uid: int = 1000
     super_users: list[str] = field(default_factory=list)
     workgroups: dict[str, list[str]] = field(default_factory=dict)
@@ -59,6 +61,9 @@ def read_settings(config: Config, host: str, address: str, personal: bool) -> Se
         personal=personal,
         spool=config.text("SPOOL"),
         config_file=config.files[0] if config.files else "",
+        shared_directories=tuple(
+            os.fsencode(os.path.join(path, "")) for path in config.items("POOL_SHARED_DIRECTORIES")
+        ),
         lowest_uid=config.integer("POOL_MIN_JOB_UID"),
         super_users=[user.partition("@")[0] for user in config.items("QUEUE_SUPER_USERS")],
         workgroups=workgroups,

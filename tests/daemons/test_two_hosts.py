@@ -29,6 +29,8 @@ POOL_JOB_ACCOUNTS = reserved1, reserved2
 POOL_WORKGROUPS = ada:optics
 NUM_CPUS = 4
 MEMORY = 2048
+FILESYSTEM_DOMAIN = pool.test
+POOL_SHARED_DIRECTORIES = /srv/shared
 RUNBENCHMARKS = false
 MAIL = /bin/true
 """
@@ -157,6 +159,17 @@ def test_a_job_runs_on_the_other_host_under_another_account_with_no_shared_files
         f"Job executing on host: <{WORKER}:9618?alias=worker.pool.test>" in (head.files / "home/guest/log").read_text()
     )
     assert "SSL" in worker.run("ada", "condor_ping", "-name", "head.pool.test", "-table", "READ")
+
+
+def test_only_a_job_within_a_shared_directory_runs_in_place(hosts):
+    head, worker = hosts
+    for host in hosts:  # two directories, so the test can tell where the job ran
+        (host.files / "shared").mkdir()
+        os.chown(host.files / "shared", 2001, 2001)
+    assert "/srv/pool/execute/ada/" in head.output_of("ada", head.submit("ada", "pwd"))
+    job = head.submit("ada", "", "executable = /bin/pwd\ninitialdir = /srv/shared")
+    head.run("ada", "condor_wait", "-wait", "30", "/srv/shared/log", job)
+    assert (worker.files / "shared/out").read_text() == "/srv/shared\n"
 
 
 def test_each_process_has_only_the_account_it_needs(hosts):

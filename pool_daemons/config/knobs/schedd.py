@@ -35,6 +35,12 @@ KNOBS = [
     Knob("SYSTEM_PERIODIC_HOLD_SUBCODE", "", "expression", "The subcode of such a hold."),
     Knob("PERIODIC_EXPR_INTERVAL", "60", "integer", "Seconds between checks of job policy that mentions the time."),
     Knob("POOL_HISTORY_RECORDS", "1000000", "integer", "How many finished jobs the history keeps."),
+    Knob(
+        "POOL_SHARED_DIRECTORIES",
+        "",
+        "list",
+        "If set, only these are shared within FILESYSTEM_DOMAIN, and IF_NEEDED transfers for a job anywhere else.",
+    ),
     Knob("IMMUTABLE_JOB_ATTRS", "", "list", "Attributes that nobody may change once they are set."),
     Knob("PROTECTED_JOB_ATTRS", "", "list", "Attributes that only QUEUE_SUPER_USERS may change."),
     *ignored(
