@@ -38,6 +38,7 @@ class Schedd(Core):
         super().__init__()
         self.now, self.uptime = now, uptime
         self.settings = settings
+        self.identity = recovered.identity
         self.queue = Queue(recovered.last_cluster)
         self.streams = Streams(self)
         self.logs = UserLogs(self, recovered.events)

@@ -38,6 +38,7 @@ class Recovered:
     clusters: list[Cluster] = field(default_factory=list)
     events: list[PendingEvents] = field(default_factory=list)
     last_cluster: int = 0
+    identity: str = ""
 
 
 def no_counts() -> list[int]:

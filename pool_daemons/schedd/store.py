@@ -24,6 +24,7 @@ CREATE TABLE jobs (cluster INTEGER, proc INTEGER, latent INTEGER, ad BLOB, PRIMA
 CREATE TABLE history (id INTEGER PRIMARY KEY, cluster INTEGER, proc INTEGER, ad BLOB);
 CREATE INDEX history_by_job ON history (cluster, proc);
 CREATE TABLE pending_events (id INTEGER PRIMARY KEY, owner TEXT, entries BLOB);
+CREATE TABLE identity AS SELECT hex(randomblob(16)) AS value;
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
@@ -109,6 +110,7 @@ class Store:
             recovered.events.append(PendingEvents(number, owner, msgspec.msgpack.decode(entries)))
         (last,) = self.reader.execute("SELECT max(seq) FROM sqlite_sequence WHERE name = 'clusters'").fetchone()
         recovered.last_cluster = last or 0
+        (recovered.identity,) = self.reader.execute("SELECT value FROM identity").fetchone()
         return recovered
 
     def _cluster(self, number: int) -> Cluster:

@@ -56,7 +56,7 @@ class Workers:
         worker.link, self.by_link[link] = link, worker
         worker.changes += 1
         worker.attaching = list(worker.runs.values())
-        self.tell(worker, Attach(self.core.settings.name, list(worker.runs)))
+        self.tell(worker, Attach(self.core.settings.name, self.core.identity, list(worker.runs)))
         for claim in worker.claims.values():
             if claim.request:
                 self.tell(worker, claim.request)

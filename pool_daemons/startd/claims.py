@@ -34,8 +34,8 @@ CLAIM_ATTRIBUTES = (
 class Schedd:
     """A submit host that has work here. It outlives its connections."""
 
-    name: str
-    host: str
+    name: str = ""
+    host: str = ""
     link: object = None
     claims: dict[str, Claim] = field(default_factory=dict)
     runs: dict[str, Run] = field(default_factory=dict)

@@ -36,7 +36,7 @@ class Startd(Core):
         self.runs = Runs(self, prefix)
         self.policy = Policy(self)
         self.usage = UsageWatch(self)
-        self.schedds: dict[tuple[str, str], Schedd] = {}
+        self.schedds: dict[str, Schedd] = {}  # by queue
         self.by_link: dict[object, Schedd] = {}
         self.drain: Drain | None = None
         self.stopping = False
@@ -78,7 +78,8 @@ class Startd(Core):
             self.send(schedd.link, message)
 
     def attach(self, link: object, host: str, message: messages.Attach) -> None:
-        schedd = self.schedds.setdefault((host, message.schedd), Schedd(message.schedd, host))
+        schedd = self.schedds.setdefault(message.queue, Schedd())
+        schedd.name, schedd.host = message.schedd, host
         if schedd.link is not None:
             self.send(schedd.link, HangUp())
             self.link_lost(schedd.link)

@@ -28,6 +28,7 @@ class Attach(Message):
     """Opens the conversation. Claims take no more jobs once a connection is lost; runs not listed here are ended."""
 
     schedd: str
+    queue: str  # a random name that stays with the queue if its host or schedd is renamed
     runs: list[str]
 
 

@@ -42,6 +42,17 @@ def test_events_that_a_stopped_shadow_never_wrote_reach_the_log_once(start_pool)
     assert job.wait().story() == [SUBMITTED, EXECUTING, TERMINATED]
 
 
+def test_a_schedd_that_is_renamed_keeps_its_running_jobs(start_pool):
+    pool = start_pool()
+    job = pool.submit_script("await go")
+    job.event(EXECUTING)
+    pool.configure("SCHEDD_NAME = renamed")
+    pool.kill("condor_schedd")
+    until(lambda: "renamed@node.test" in pool.run("condor_q", check=False).stdout)
+    pool.write("go")
+    assert job.wait().story() == [SUBMITTED, EXECUTING, TERMINATED]
+
+
 def test_cluster_numbers_are_not_reused_after_a_crash(start_pool):
     pool = start_pool()
     first = pool.submit("executable = /bin/true").wait()
