@@ -106,6 +106,7 @@ def test_policy_sees_a_job_between_two_runs(pool):
     assert job.event(HELD).split("\n\t")[1:] == ["tried 2 times", "Code 3 Subcode 42\n"]
 
 
+@pytest.mark.slow
 def test_policy_does_not_release_what_a_person_held(pool):
     jobs = pool.submit_script("true", "requirements = false\nperiodic_release = true\nperiodic_hold = Stop\nqueue 2")
     pool.run("condor_hold", f"{jobs}.0")

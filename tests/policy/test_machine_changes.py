@@ -116,6 +116,7 @@ def test_new_slots_wait_for_running_jobs(pool, reconfigure):
     until(lambda: pool.rows("condor_status", "-af", "Cpus") == [["2"], ["2"]])
 
 
+@pytest.mark.slow
 def test_every_job_runs_once_through_many_reconfigurations(pool, reconfigure):
     jobs = pool.submit_script(
         'echo $1 >> "$WORK/ran"; [ $1 != 0 ] || await go; sleep 0.02', "arguments = $(Process)\nqueue 150"

@@ -112,6 +112,7 @@ def test_a_suspended_job_wakes_to_hear_that_it_must_leave(pool, interrupted):
     assert job.wait().story() == [SUBMITTED, EXECUTING, SUSPENDED, EVICTED, EXECUTING, TERMINATED]
 
 
+@pytest.mark.slow
 def test_the_owner_leaving_does_not_undo_a_users_suspension(pool, interrupted):
     job = interrupted("+Pauses = true")
     job.event(SUSPENDED)
