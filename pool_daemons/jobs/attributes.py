@@ -83,9 +83,6 @@ ATTRIBUTES: dict[str, tuple[str, str]] = {
     "DeferralTime": (RECORD, "When it may start; set anew for each cron run."),
 }
 
-# Shown to the job's owner and to the queue's administrators only, since getenv copies secrets.
-PRIVATE = ("Environment", "Env")
-
 
 def with_access(*kinds: str) -> frozenset[str]:
     return frozenset(name.lower() for name, (kind, _) in ATTRIBUTES.items() if kind in kinds)

@@ -8,6 +8,7 @@ from pool_daemons.classad import WireAd, to_wire
 from pool_daemons.jobs import events, holds, values
 from pool_daemons.jobs.status import COMPLETED, HELD, IDLE, REMOVED, RUNNING, SCHEDULER, SUSPENDED
 from pool_daemons.schedd.job import Cluster, Job
+from pool_daemons.schedd.privacy import without_stderr
 from pool_daemons.schedd.runs import ACTIVE
 from pool_daemons.wire.requests import NodeEnded
 
@@ -32,7 +33,7 @@ class Actions:
         self._interrupt(job, HELD, "it was put on hold")
         core.logs.add(job, events.HELD, events.held(reason, code, subcode))
         if code != holds.USER_REQUEST:
-            core.note(f"Job {job} is held: {reason}")
+            core.note(f"Job {job} is held: {without_stderr(reason)}")
             core.notices.held(job, reason)
         self._stop_run(job, "hold")
         core.policy.watch(job)

@@ -17,7 +17,7 @@ from pool_daemons.jobs import holds, values
 from pool_daemons.jobs.attributes import AT_SUBMIT, FIXED, STATE, with_access
 from pool_daemons.jobs.status import COMPLETED
 from pool_daemons.schedd.job import Cluster, Job
-from pool_daemons.schedd.queries import Public
+from pool_daemons.schedd.privacy import Public
 from pool_daemons.schedd.queue import jobs_of
 from pool_daemons.schedd.submissions import MAX_NAMES, Submission, User, check_values
 from pool_daemons.schedd.transfers import stream_name

@@ -9,6 +9,7 @@ from pool_daemons.classad import evaluate, to_wire, unparse
 from pool_daemons.jobs import events, holds, values
 from pool_daemons.jobs.status import COMPLETED, IDLE, REMOVED
 from pool_daemons.schedd.job import Job
+from pool_daemons.schedd.privacy import STDERR_FOLLOWS
 from pool_daemons.schedd.runs import ACTIVE, Run
 from pool_daemons.wire.files import Trouble
 from pool_daemons.wire.runs import Ended
@@ -136,7 +137,7 @@ def how_it_ended(ending: Ended) -> str:
     else:
         name = next((known.name for known in signal.Signals if known == -ending.status), "")
         how = f"the job was killed by signal {-ending.status} {name}".strip()
-    return f"{how} (its stderr ends: {events.line(ending.stderr_tail)})" if ending.stderr_tail else how
+    return f"{how}{STDERR_FOLLOWS}{events.line(ending.stderr_tail)})" if ending.stderr_tail else how
 
 
 def raise_memory(job: Job) -> int:

@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from pool_daemons.classad import Stored, WireAd
 from pool_daemons.daemon.listing import constraint_test, in_slices, send_listing
 from pool_daemons.jobs import values
-from pool_daemons.jobs.attributes import PRIVATE
 from pool_daemons.schedd.job import Cluster, Job
+from pool_daemons.schedd.privacy import Public
 from pool_daemons.schedd.queue import jobs_of, no_counts
 from pool_daemons.wire.link import Link
 from pool_daemons.wire.message import Done
@@ -18,24 +17,8 @@ from pool_daemons.wire.requests import Batch, Batches, QueryBatches, QueryHistor
 if TYPE_CHECKING:
     from pool_daemons.schedd.main import ScheduleDaemon
 
-PRIVATE_KEYS = frozenset(prefix + name.lower() for name in PRIVATE for prefix in ("", "match_exp_"))
 BATCHES_PER_MESSAGE = 2000
 NOBODY = ":"  # no account has this name
-
-
-class Public(Job):
-    """Another user's job. Its secrets are hidden from constraints too, which could otherwise guess at them."""
-
-    __slots__ = ()
-
-    def __init__(self, job: Job) -> None:
-        self.cluster, self.proc, self.own, self.status = job.cluster, job.proc, job.own, job.status
-
-    def lookup(self, key: str) -> Stored | None:
-        return None if key in PRIVATE_KEYS else super().lookup(key)
-
-    def to_wire(self) -> WireAd:
-        return {name: value for name, value in super().to_wire().items() if name.lower() not in PRIVATE_KEYS}
 
 
 class Queries:

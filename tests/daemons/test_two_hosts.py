@@ -219,6 +219,18 @@ def test_one_user_cannot_touch_or_see_into_anothers_job(hosts):
     head.run("root", "condor_rm", job)
 
 
+def test_a_url_login_and_a_crashs_last_words_are_for_the_owner(hosts):
+    head, _ = hosts
+    fetching = head.submit("ada", "true", "hold = true\ntransfer_input_files = https://ada:secret@localhost/a?secret")
+    crashing = head.submit("ada", "echo secret >&2; exit 3", "transfer_output_files = absent")
+    until(lambda: "secret" in head.run("ada", "condor_q", crashing, "-af", "HoldReason"))
+    assert "secret" in head.run("ada", "condor_q", fetching, "-long")
+    seen = head.run("guest", "condor_q", fetching, crashing, "-long")
+    assert '"https://localhost/a"' in seen and "exited with code 3" in seen
+    assert "secret" not in seen + head.log("SchedLog")
+    head.run("ada", "condor_rm", "-all")
+
+
 def test_nobody_submits_as_root_or_under_a_name_or_group_of_anothers(hosts):
     head, _ = hosts
     submit = ["condor_submit", "executable=/bin/true", "hold=true", "-queue", "1"]

@@ -5,7 +5,7 @@ import signal
 from collections import Counter
 from functools import partial
 
-from simulation.world import EPOCH, Process
+from simulation.world import EPOCH, Process, as_received
 
 from pool_daemons.classad import Ad
 from pool_daemons.collector.core import Directory
@@ -116,11 +116,11 @@ class SimDriver(Process):
     def deliver(self, messages):
         for to, message in messages:
             if to is PROCD:
-                self.procd(message)
+                self.procd(as_received(message))
             elif not isinstance(to, Helper):
                 to.close() if isinstance(message, HangUp) else to.send(message)
             elif not to.lost:
-                self.in_order(to, self.play_helper, to, message)
+                self.in_order(to, self.play_helper, to, as_received(message))
 
     def in_order(self, helper, action, *arguments):
         due = self.helpers[helper] = max(self.helpers.get(helper, 0) + 1e-6, self.world.time + self.world.delay())
@@ -195,7 +195,7 @@ class SimSchedd(SimDriver):
     def play_helper(self, shadow, message):
         if isinstance(message, files.AppendEvents):
             for text in message.entries.values():
-                events = text.decode().split("...\n")[:-1]
+                events = text.decode(errors="replace").split("...\n")[:-1]
                 self.pool.user_log += [event for event in events if not (message.check and event in self.pool.user_log)]
             self.answer(shadow, files.EventsSafe([message.id]))
         elif isinstance(message, files.SendInputs):

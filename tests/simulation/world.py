@@ -1,13 +1,18 @@
 """Simulated time and connections. Everything that varies comes from one seed."""
 
-import copy
+import functools
 import heapq
 import itertools
 import random
 
-from pool_daemons.wire.link import KEEPALIVE_SECONDS, SILENCE_SECONDS
+from pool_daemons.wire.link import KEEPALIVE_SECONDS, SILENCE_SECONDS, decoder_for, encode
 
 EPOCH = 1_800_000_000
+decoder = functools.cache(decoder_for)
+
+
+def as_received(message):
+    return decoder(type(message))(encode(message))
 
 
 class World:
@@ -91,7 +96,7 @@ class End:
 
     def send(self, message):
         if self.is_open:
-            self._carry(self.other.arrive, copy.deepcopy(message))
+            self._carry(self.other.arrive, as_received(message))
 
     def close(self):
         if self.is_open:
