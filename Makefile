@@ -23,6 +23,9 @@ lint: .venv/has-dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/mypy lab benchmarks plugins/action plugins/filter
+	$(BIN)/mypy plugins/modules plugins/module_utils
+	$(BIN)/mypy roles/*/library roles/*/module_utils
 	$(BIN)/lint-imports
 	$(BIN)/ansible-lint --offline
 

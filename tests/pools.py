@@ -1,5 +1,6 @@
 """A personal pool of real daemons in a temporary directory, driven through its commands."""
 
+import contextlib
 import json
 import os
 import re
@@ -93,8 +94,11 @@ class Pool:
         assert "Traceback" not in logs, logs[logs.find("Traceback") :][:4000]
 
     def processes(self, name=""):
-        found = psutil.Process(self.master.pid).children(recursive=True)
-        return [process for process in found if is_alive(process.pid) and name in " ".join(process.cmdline())]
+        found = []
+        for process in psutil.Process(self.master.pid).children(recursive=True):
+            with contextlib.suppress(psutil.NoSuchProcess):
+                found += [process] if is_alive(process.pid) and name in " ".join(process.cmdline()) else []
+        return found
 
     def kill(self, name):
         """SIGKILL one of the pool's daemons or helpers."""

@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from pool_daemons.submit.queue import Queue
 
 COMMAND_LINE = "the command line"
-CUSTOM_PREFIX = "my."
 
 
 class Reader:

@@ -4,6 +4,7 @@ import asyncio
 import errno
 import os
 import socket
+import ssl
 import weakref
 from collections.abc import Callable
 from typing import Any
@@ -138,7 +139,7 @@ class Network:
 def why(error: Exception) -> str:
     if isinstance(error, TimeoutError):
         return f"no answer in {HANDSHAKE_SECONDS} s"
-    if isinstance(error, ConnectionError):
+    if isinstance(error, OSError) and not isinstance(error, ssl.SSLError | socket.gaierror):
         return os.strerror(error.errno or errno.ECONNRESET)
     return getattr(error, "strerror", None) or str(error)
 

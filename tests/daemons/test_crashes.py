@@ -1,10 +1,12 @@
 """Real daemons under SIGKILL. The simulation tries far more orders of events; this shows that the shells keep up."""
 
+import contextlib
 import os
 import random
 import sqlite3
 import time
 
+import psutil
 import pytest
 from pools import ABORTED, EVICTED, EXECUTING, HELD, SUBMITTED, TERMINATED, is_alive, until
 
@@ -19,7 +21,8 @@ def test_every_job_ends_once_while_daemons_and_helpers_are_killed(start_pool, tr
     for victim in chance.sample(VICTIMS * 2, 12):
         time.sleep(chance.uniform(0.05, 0.3))
         for process in pool.processes(victim):
-            process.kill()
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.kill()
     job.wait()
     until(lambda: not job.queued("ProcId"))
     for proc in range(job.size):

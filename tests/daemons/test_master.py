@@ -62,8 +62,9 @@ def test_each_daemon_is_named_restarted_and_reported(start_pool, tmp_path):
     mailer = tmp_path / "mail"
     mailer.write_text(f'#!/bin/sh\necho "$@" >> {tmp_path}/sent\n')
     mailer.chmod(0o755)
+    (tmp_path / "sent").touch()
     pool = start_pool(f"MAIL = {mailer}\nCONDOR_ADMIN = admin@pool.test")
-    assert titles(pool) == DAEMONS
+    until(lambda: titles(pool) == DAEMONS)
     for daemon in sorted(DAEMONS - {"condor_procd"}):
         pool.kill(daemon)
         pool.submit("executable = /bin/true").wait()

@@ -1,5 +1,6 @@
 """A system pool of two hosts, each with its own network namespace, accounts and files, joined only by TLS."""
 
+import contextlib
 import os
 import shutil
 import signal
@@ -106,7 +107,11 @@ class Host:
     def accounts_of_processes(self):
         names = {uid: name for name, uid in self.accounts.items()}
         master = psutil.Process(self.master.pid)
-        return {each.cmdline()[0].strip(): names[each.uids().real] for each in [master, *master.children(True)]}
+        accounts = {}
+        for process in [master, *master.children(recursive=True)]:
+            with contextlib.suppress(psutil.Error, IndexError):  # it has just ended
+                accounts[process.cmdline()[0].strip()] = names[process.uids().real]
+        return accounts
 
 
 def slots(head):
@@ -265,6 +270,59 @@ def test_a_job_outlives_its_schedd_and_its_result_waits_on_the_worker(hosts):
     head.start()
     assert head.output_of("ada", job) == "end\n"
     assert (worker.files / "home/ada/runs").read_text() == "run\n"
+
+
+def test_a_long_listing_crosses_the_relay_whole(hosts):
+    head, worker = hosts
+    head.run("ada", "condor_submit", "executable=/bin/true", "hold=true", "-queue", "3000")
+    assert worker.run("ada", "condor_q", "-global", "-long").count("\nProcId = ") == 3000
+    head.run("ada", "condor_rm", "-all")
+
+
+def test_a_dag_runs_as_its_owner_and_a_running_nodes_output_can_be_read(hosts):
+    head, worker = hosts
+    head.write(
+        "home/guest/node.sh", "#!/bin/sh\necho $1; until [ -e go ] || [ $1 = A ]; do sleep 0.05; done\n", "guest"
+    )
+    head.write("home/guest/node.sub", "executable = node.sh\narguments = $(JOB)\noutput = $(JOB).out\nqueue\n", "guest")
+    head.write("home/guest/flow.dag", "JOB A node.sub\nJOB B node.sub\nPARENT A CHILD B\n", "guest")
+    head.run("guest", "condor_submit_dag", "flow.dag")
+    running = ["condor_q", "-constraint", 'DAGNodeName == "B" && NumJobStarts > 0', "-af", "ClusterId"]
+    node = until(lambda: head.run("guest", *running).strip()) + ".0"
+    until(lambda: head.run("guest", "condor_tail", node) == "B\n")
+    assert "who alone may read" in head.refusal("ada", "condor_tail", node)
+    for scratch in worker.files.glob("pool/execute/reserved1/*/node.sh"):
+        scratch.with_name("go").touch()
+    head.run("guest", "condor_wait", "-wait", "30", "flow.dag.dagman.log")
+    assert (head.files / "home/guest/flow.dag.dagman.out").stat().st_uid == 2002
+    assert [(head.files / f"home/guest/{name}.out").read_text() for name in "AB"] == ["A\n", "B\n"]
+
+
+def test_a_large_file_crosses_in_constant_memory(hosts):
+    head, worker = hosts
+    head.run("ada", "sh", "-c", "head -c 300000000 /dev/urandom > large")
+    job = head.submit("ada", "mv large back; cksum < back", "transfer_input_files = large")
+    assert head.output_of("ada", job) == head.run("ada", "sh", "-c", "cmp large back && cksum < back; rm large back")
+    for process in [each for host in hosts for each in psutil.Process(host.master.pid).children(recursive=True)]:
+        peak_kb = Path(f"/proc/{process.pid}/status").read_text().partition("VmHWM:")[2].split()[:1]
+        assert int(*peak_kb) < 150_000, process.cmdline()
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(300)
+def test_a_worker_that_is_cut_off_kills_the_job_before_the_schedd_gives_it_up(hosts):
+    head, worker = hosts
+    job = head.submit("ada", "test -e $HOME/again || exec sleep 600", "job_lease_duration = 20")
+    until(lambda: head.run("ada", "condor_q", job, "-af", "NumJobStarts") == "1\n")
+    until(lambda: worker.accounts_of_processes().get("sleep") == "ada")
+    worker.write("home/ada/again", "")
+    head.run("root", "ip", "link", "set", "wire", "down")
+    until(lambda: "sleep" not in worker.accounts_of_processes(), 60)
+    assert head.run("ada", "condor_q", job, "-af", "JobStatus") == "2\n"
+    until(lambda: head.run("ada", "condor_q", job, "-af", "JobStatus") == "1\n", 120)
+    head.run("root", "ip", "link", "set", "wire", "up")
+    head.output_of("ada", job)
+    assert head.run("ada", "condor_history", job, "-af", "NumJobStarts", "ExitCode") == "2 0\n"
 
 
 def test_a_revoked_host_is_dropped_at_once(reenrolled):

@@ -2,11 +2,6 @@
 
 from pool_daemons.config.knobs import Knob, ignored
 
-# The old guides' policy, as $(UWCS_NEGOTIATOR_PRE_JOB_RANK) and its twin give it.
-PRE_JOB_RANK = "(10000000 * My.Rank) + (1000000 * (RemoteOwner =?= UNDEFINED)) - (100000 * Cpus) - Memory"
-POST_JOB_RANK = (
-    "(RemoteOwner =?= UNDEFINED) * (ifThenElse(isUndefined(KFlops), 1000, KFlops) - SlotID - 1.0e10*(Offline=?=True))"
-)
 # The tightest fit keeps whole machines free for large jobs. It comes last, so that it never overrules a job's rank.
 TIGHTEST_FIT = "-100000 * MY.Cpus - MY.Memory + (MY.KFlops ?: 0) / 1.0e8"
 PREEMPTION_RANK = "(RemoteUserPrio * 1000000) - ifThenElse(isUndefined(TotalJobRuntime), 0, TotalJobRuntime)"
