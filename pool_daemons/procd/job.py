@@ -1,7 +1,6 @@
 """One job, from its first process's start until nothing of it is left."""
 
 import os
-import resource
 import signal
 
 from pool_daemons.procd import procfs
@@ -76,7 +75,9 @@ class Job:
         if self.launch:
             self.launch.poll()
         # The kernel's figure covers the time before exec, when the process was as large as procd.
-        if peak_resident_bytes > resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 + FORK_GROWTH_BYTES:
+        # Not getrusage(), which for the same reason may give the size of whatever started procd.
+        own_peak_bytes = 1024 * procfs.counter(procfs.read("/proc/self/status"), b"VmHWM:")
+        if peak_resident_bytes > own_peak_bytes + FORK_GROWTH_BYTES:
             self.peak_bytes = max(self.peak_bytes, peak_resident_bytes - self.peak_mapped_file_bytes)
 
     def finish(self) -> None:

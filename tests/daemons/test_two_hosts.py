@@ -299,7 +299,7 @@ def test_a_dag_runs_as_its_owner_and_a_running_nodes_output_can_be_read(hosts):
 
 
 def test_a_large_file_crosses_in_constant_memory(hosts):
-    head, worker = hosts
+    head, _ = hosts
     head.run("ada", "sh", "-c", "head -c 300000000 /dev/urandom > large")
     job = head.submit("ada", "mv large back; cksum < back", "transfer_input_files = large")
     assert head.output_of("ada", job) == head.run("ada", "sh", "-c", "cmp large back && cksum < back; rm large back")
