@@ -23,7 +23,7 @@ lint: .venv/has-dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/mypy lab benchmarks plugins/action plugins/filter
+	$(BIN)/mypy lab benchmarks plugins/action plugins/filter plugins/inventory
 	$(BIN)/mypy plugins/modules plugins/module_utils
 	$(BIN)/mypy roles/*/library roles/*/module_utils
 	$(BIN)/lint-imports

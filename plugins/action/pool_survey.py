@@ -6,11 +6,11 @@ from typing import Any
 from ansible.plugins.action import ActionBase
 
 
-class ActionModule(ActionBase):
+class ActionModule(ActionBase):  # type: ignore[misc]
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
         asked = time.time()
-        result = self._execute_module(task_vars=task_vars)
+        result: dict[str, Any] = self._execute_module(task_vars=task_vars)
         if survey := result.get("survey"):
             survey["clock_offset"] = [survey["time"] - time.time(), survey["time"] - asked]
         self._remove_tmp_path(self._connection._shell.tmpdir)

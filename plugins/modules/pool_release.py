@@ -14,9 +14,10 @@ def unpack(bundle: Path, directory: Path) -> list[str]:
     wheels = []
     with tarfile.open(bundle) as archive:
         for member in archive:
-            wheel = directory / Path(member.name).name
-            wheel.write_bytes(archive.extractfile(member).read())
-            wheels.append(str(wheel))
+            if content := archive.extractfile(member):
+                wheel = directory / Path(member.name).name
+                wheel.write_bytes(content.read())
+                wheels.append(str(wheel))
     return wheels
 
 

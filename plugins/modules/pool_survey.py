@@ -112,8 +112,9 @@ def installation(pool_dir: Path, personal: bool) -> dict[str, Any]:
 
 def is_running(local_dir: Path, personal: bool) -> bool:
     if not personal:
-        return output("systemctl", "is-active", "condor").strip() == "active"
-    pid = read_text(local_dir / "log/InstanceLock").strip()
+        state: str = output("systemctl", "is-active", "condor")
+        return state.strip() == "active"
+    pid: str = read_text(local_dir / "log/InstanceLock").strip()
     return pid.isdigit() and read_text(f"/proc/{pid}/comm").startswith("condor_master")
 
 
@@ -123,7 +124,7 @@ def bind_error(address: str, port: int) -> str:
         try:
             listener.bind((address, port))
         except OSError as error:
-            return error.strerror.lower()
+            return str(error.strerror).lower()
     return ""
 
 

@@ -1,5 +1,6 @@
 """What our action plugins share."""
 
+from collections.abc import Callable
 from typing import Any
 
 from ansible.plugins.action import ActionBase
@@ -11,9 +12,7 @@ class ControllerAction(ActionBase):  # type: ignore[misc]
     """A task that runs on the controller alone, and shows a PoolError as a plain failure."""
 
     _requires_connection = False
-
-    def act(self, task_vars: dict[str, Any], **arguments: Any) -> dict[str, Any]:
-        raise NotImplementedError
+    act: Callable[..., dict[str, Any]]  # takes the task's variables, and its arguments by name
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         super().run(tmp, task_vars)

@@ -49,10 +49,10 @@ class Release:
             for path in sorted(package.rglob("*"))
             if path.is_file() and "__pycache__" not in path.parts and "installer" not in path.relative_to(package).parts
         }
-        pyproject = (project / "pyproject.toml").read_text()
-        self.scripts: dict[str, str] = tomllib.loads(pyproject)["project"]["scripts"]
-        for_hosts = pyproject.partition("# On every pool host.")[2].partition("# On the controller only.")[0]
-        self.dependencies: list[str] = tomllib.loads(f"list = [{for_hosts}]")["list"]
+        pyproject = tomllib.loads((project / "pyproject.toml").read_text())
+        self.scripts: dict[str, str] = pyproject["project"]["scripts"]
+        left_out = tuple(pyproject["tool"]["pool-daemons"]["controller-only"])
+        self.dependencies = [name for name in pyproject["project"]["dependencies"] if not name.startswith(left_out)]
         self.version = re.findall(r'__version__ = "(.+)"', (package / "__init__.py").read_text())[0]
         self.pins = _digest([self.dependencies, self.lock.read_text()])
         self.id = f"{self.version}-{_digest([self.files, self.scripts, self.pins])}"

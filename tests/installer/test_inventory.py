@@ -1,7 +1,7 @@
 import re
 
 import pytest
-from installer.pools import GROUPS, read
+from installer.surveys import GROUPS, read
 
 from pool_daemons.errors import PoolError
 from pool_daemons.installer import PLAYBOOKS, variables

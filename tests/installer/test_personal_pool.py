@@ -126,3 +126,10 @@ def test_the_options_reach_the_slots(user):
     assert "KeyboardIdle" in start
     jobs = [{"SUBMIT_GROUP_ID": "physics"}, {"SUBMIT_GROUP_ID": "other", "SUBMIT_UID_DOMAIN": "localhost"}, {}]
     assert [slot.evaluate("Rank", Ad(job)) for job in jobs] == [2, 1, 0]
+
+
+def test_an_ini_inventory_may_have_a_byte_order_mark_and_windows_line_ends(tmp_path):
+    inventory = tmp_path / "hosts"
+    inventory.write_bytes("\ufeff[manager]\r\nc-head\r\n\r\n[execute]\r\nc-wn1\r\n".encode())
+    graph = User(tmp_path).run("ansible-inventory", "-i", inventory, "--graph", cwd=PLAYBOOKS)
+    assert re.search(r"@manager:\s+\|\s+\|--c-head\n", graph)

@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from installer.pools import ADDRESSES, GROUPS, installed, plan, read
+from installer.surveys import ADDRESSES, GROUPS, installed, plan, read
 
 from pool_daemons.errors import PoolError
 
