@@ -105,7 +105,7 @@ def test_want_hold_alone_does_nothing(pool):
 
 
 def test_a_suspended_job_wakes_to_hear_that_it_must_leave(pool, interrupted):
-    job = interrupted("+Pauses = true\n+Leaves = TotalJobSuspendTime >= 1")
+    job = interrupted("+Pauses = NumShadowStarts == 1\n+Leaves = TotalJobSuspendTime >= 1")  # the owner stays
     job.event(SUSPENDED)
     until(lambda: pool.read("signals"))
     pool.write("go")
