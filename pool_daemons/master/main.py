@@ -25,6 +25,8 @@ FLAGS = [
 
 
 def start(arguments: cli.Arguments) -> int:
+    if arguments.words:
+        raise PoolError(f"condor_master takes no argument such as {arguments.words[0]!r}", "Use -help.")
     name_process("condor_master")  # first: it finds the arguments by way of the untouched environment
     os.umask(0o022)
     config = configuration.load("MASTER")
@@ -101,9 +103,4 @@ def announce(ready: int | None) -> None:
 
 
 def main() -> int:
-    def guarded(arguments: cli.Arguments) -> int:
-        if arguments.words:
-            raise PoolError(f"condor_master takes no argument such as {arguments.words[0]!r}", "Use -help.")
-        return start(arguments)
-
-    return cli.run(guarded, USAGE, FLAGS)
+    return cli.run(start, USAGE, FLAGS)
