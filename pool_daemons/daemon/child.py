@@ -5,13 +5,13 @@ import gc
 import os
 import signal
 import socket
-import sys
 from typing import NoReturn
 
 import uvloop
 
 from pool_daemons import config as configuration
 from pool_daemons.config import Config
+from pool_daemons.daemon.process import explain
 from pool_daemons.daemon.service import Service, daemon_log
 from pool_daemons.errors import PoolError
 from pool_daemons.wire.network import on_readable
@@ -63,19 +63,10 @@ class Daemon(Service):
             self.accept(connection)
 
 
-def explain(name: str, summary: str) -> int:
-    """What a daemon's command does when a person runs it."""
-    wants_help = any("-help".startswith(word) for word in sys.argv[1:] if word.startswith("-h"))
-    print(
-        f"condor_{name} {summary}\nIt is not run by hand: condor_master starts it, as DAEMON_LIST says.",
-        file=sys.stdout if wants_help else sys.stderr,
-    )
-    return 0 if wants_help else 1
-
-
 def run_daemon(kind: type[Daemon]) -> int:
     if INHERIT not in os.environ:
-        return explain(kind.name, (kind.__doc__ or "").partition("\n")[0].lower())
+        summary = (kind.__doc__ or "").partition("\n")[0].lower()
+        return explain(f"condor_{kind.name}", summary, "condor_master starts it, as DAEMON_LIST says")
     mode, *descriptors = os.environ.pop(INHERIT).split()
     listener, master = (socket.socket(fileno=int(descriptor)) for descriptor in descriptors)
 

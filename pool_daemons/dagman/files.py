@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 
+from pool_daemons.disk import sync_path
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -17,13 +19,4 @@ def replace_file(path: str, lines: Iterable[str], *, durable: bool = False) -> N
             os.fdatasync(file.fileno())
     os.replace(path + ".tmp", path)
     if durable:
-        sync_directory(path)
-
-
-def sync_directory(path: str) -> None:
-    """Make the name `path` survive a power cut."""
-    descriptor = os.open(os.path.dirname(path), os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+        sync_path(os.path.dirname(path))

@@ -13,8 +13,8 @@ from __future__ import annotations
 import os
 
 from pool_daemons.commands.dag_job import JOURNAL, JOURNAL_END, lock
-from pool_daemons.dagman.files import sync_directory
 from pool_daemons.dagman.state import Past, Result, Stop
+from pool_daemons.disk import sync_path
 from pool_daemons.errors import SourceError
 
 TYPE_CHECKING = False
@@ -63,7 +63,7 @@ class Journal:
         self.file.truncate(0)
         self._write("RUN", *header.job, header.rescue_read, header.rescue_next)
         self.sync()
-        sync_directory(self.path)
+        sync_path(os.path.dirname(self.path))
 
     def add(self, entry: Result | Stop) -> None:
         if isinstance(entry, Stop):

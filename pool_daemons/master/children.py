@@ -9,7 +9,8 @@ import socket
 
 from pool_daemons.daemon.child import INHERIT, MANNERS, OBEYED_SIGNALS
 from pool_daemons.daemon.logs import Log
-from pool_daemons.master.processes import fork, listen_unix, name_process
+from pool_daemons.daemon.process import name_process
+from pool_daemons.master.processes import fork, listen_unix
 
 SIGNALS = {manner: number for number, manner in MANNERS.items()}
 STEADY_SECONDS = 10  # a daemon that ran this long was not in a crash loop

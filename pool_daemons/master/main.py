@@ -7,9 +7,10 @@ import sys
 from pool_daemons import config as configuration
 from pool_daemons.commands import cli
 from pool_daemons.config import Config
+from pool_daemons.daemon.process import name_process
 from pool_daemons.errors import PoolError
 from pool_daemons.master import host
-from pool_daemons.master.processes import fork, listen_unix, name_process
+from pool_daemons.master.processes import fork, listen_unix
 from pool_daemons.procd import main as procd
 from pool_daemons.wire.address import socket_directory
 

@@ -13,13 +13,6 @@ from pool_daemons.errors import PoolError
 from pool_daemons.wire.address import SocketPath
 
 
-def name_process(title: str) -> None:
-    os.environ["SPT_NOENV"] = "1"  # or renaming would wipe /proc/PID/environ
-    import setproctitle
-
-    setproctitle.setproctitle(title)
-
-
 def fork(work: Callable[[], object], keep: list[int]) -> int:
     """Run `work` in a child that has only the descriptors in `keep`, and none of the master's signal handlers."""
     gc.freeze()  # the child must never finalise an object whose descriptor it has closed

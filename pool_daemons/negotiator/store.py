@@ -5,6 +5,7 @@ from pathlib import Path
 
 import msgspec
 
+from pool_daemons.disk import sync_path
 from pool_daemons.errors import PoolError
 from pool_daemons.negotiator.accounts import Account
 
@@ -56,10 +57,6 @@ def write_durably(path: Path, data: bytes) -> None:
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
-        directory = os.open(path.parent, os.O_RDONLY)
-        try:
-            os.fsync(directory)
-        finally:
-            os.close(directory)
+        sync_path(str(path.parent))
     except OSError as error:
         raise PoolError(f"cannot write {path}: {error.strerror}", "Make room in SPOOL, or correct its owner.") from None

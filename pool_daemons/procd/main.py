@@ -8,6 +8,7 @@ import socket
 
 from pool_daemons.commands import cli
 from pool_daemons.daemon.logs import open_log
+from pool_daemons.daemon.process import name_process
 from pool_daemons.errors import PoolError
 from pool_daemons.procd.launch import MAX_FD
 from pool_daemons.procd.server import Server
@@ -31,7 +32,7 @@ def serve(settings: Settings, listener_fd: int, master_fd: int) -> None:
     signal_fd = take_over_signals()
     log = open_log(settings.log_file, settings.log_bytes)
     try:
-        rename("condor_procd")
+        name_process("condor_procd")
         os.chdir("/")
         os.umask(0o022)
         become_subreaper()
@@ -67,13 +68,6 @@ def take_over_signals() -> int:
         signal.signal(number, (lambda *_: None) if number in CAUGHT_SIGNALS else signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_SETMASK, ())
     return reader
-
-
-def rename(title: str) -> None:
-    os.environ["SPT_NOENV"] = "1"  # or the title overwrites /proc/PID/environ
-    from setproctitle import setproctitle
-
-    setproctitle(title)
 
 
 def become_subreaper() -> None:

@@ -6,10 +6,13 @@ import threading
 import weakref
 from collections.abc import Callable, Iterable
 
+from pool_daemons.daemon.helper import STARTED_HOW, Helper, Stream
+from pool_daemons.daemon.process import explain
+from pool_daemons.disk import sync_path
 from pool_daemons.errors import PoolError
 from pool_daemons.shadow.user_logs import UserLogs
 from pool_daemons.transfer.packing import pack
-from pool_daemons.transfer.records import TransferError, failed, shown, sync_path
+from pool_daemons.transfer.records import TransferError, failed, shown
 from pool_daemons.transfer.staging import Staging
 from pool_daemons.transfer.unpacking import unpack
 from pool_daemons.wire.files import (
@@ -24,7 +27,6 @@ from pool_daemons.wire.files import (
     SendInputs,
     WriteOutput,
 )
-from pool_daemons.wire.helper import Helper, Stream, explain_helper
 
 
 class Shadow:
@@ -124,7 +126,7 @@ def remove_tree(path: bytes) -> None:
 
 
 def main() -> int:
-    return explain_helper("condor_shadow", "reads and writes a user's files and logs on the submit host.")
+    return explain("condor_shadow", "reads and writes a user's files and logs on the submit host.", STARTED_HOW)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,8 @@ import errno
 import os
 import sys
 
+from pool_daemons.daemon.helper import STARTED_HOW, Helper, Stream
+from pool_daemons.daemon.process import explain
 from pool_daemons.starter.scratch import ScratchDirectory, read_part, remove_path, sync, tail
 from pool_daemons.transfer.packing import pack
 from pool_daemons.transfer.records import TransferError, failed
@@ -23,7 +25,6 @@ from pool_daemons.wire.files import (
     Sweep,
     Trouble,
 )
-from pool_daemons.wire.helper import Helper, Stream, explain_helper
 from pool_daemons.wire.message import Message
 
 HOST_ERRORS = {errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EIO, errno.EMFILE, errno.ENFILE}
@@ -155,7 +156,7 @@ def main() -> int:
 
         print(long_form(ABILITIES.items()), end="")
         return 0
-    return explain_helper("condor_starter", "builds jobs' scratch directories. -classad lists what it can do.")
+    return explain("condor_starter", "builds jobs' scratch directories. -classad lists what it can do.", STARTED_HOW)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,5 @@
 """The stream is a series of records: a header, a name, and for a file its contents."""
 
-import os
 import struct
 
 from pool_daemons.wire.files import Trouble
@@ -38,11 +37,3 @@ def check_name(name: bytes) -> None:
     """A name comes from the other host, and must stay below the directory that it is put in."""
     if b"\0" in name or any(part in (b"", b".", b"..") for part in name.split(b"/")):
         raise TransferError(f"the other host sent a file named {shown(name)!r}, which is not allowed")
-
-
-def sync_path(path: bytes) -> None:
-    handle = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(handle)
-    finally:
-        os.close(handle)

@@ -7,7 +7,8 @@ import os
 import stat
 from concurrent.futures import ThreadPoolExecutor
 
-from pool_daemons.transfer.records import failed, shown, sync_path
+from pool_daemons.disk import sync_path
+from pool_daemons.transfer.records import failed, shown
 from pool_daemons.transfer.unpacking import Pieces, create, has_contents, write_all, write_with_holes
 from pool_daemons.wire.files import STDERR, STDOUT, Placement, Trouble
 

@@ -3,7 +3,6 @@
 import os
 import queue
 import select
-import sys
 import threading
 import traceback
 from collections.abc import Callable, Iterable, Iterator
@@ -11,12 +10,13 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Union
 
 import msgspec
-import setproctitle
 
+from pool_daemons.daemon.process import name_process
 from pool_daemons.wire.files import CHUNK_BYTES, WINDOW_BYTES, Cancel, Chunk, Credit
 from pool_daemons.wire.framing import HEADER_BYTES, frame
 from pool_daemons.wire.message import Message
 
+STARTED_HOW = "the pool starts one for each account that needs it"
 CONNECTION = 0  # procd makes it our standard input
 MOST_THREADS = 4096  # fewer could leave senders waiting for receivers that wait for a thread
 
@@ -65,8 +65,7 @@ class Stream:
 
 class Helper:
     def __init__(self, title: str) -> None:
-        os.environ["SPT_NOENV"] = "1"
-        setproctitle.setproctitle(title)
+        name_process(title)
         self.streams: dict[int, Stream] = {}
         self._threads = ThreadPoolExecutor(MOST_THREADS)
         self._sending = threading.Lock()
@@ -139,11 +138,3 @@ class Helper:
         if stream := self.streams.get(message.stream):
             stream.cancelled = True
             stream.inbox.put(None)
-
-
-def explain_helper(name: str, summary: str) -> int:
-    """What a helper's command does when a person runs it."""
-    wants_help = any(word.lstrip("-") in ("h", "help") for word in sys.argv[1:])
-    text = f"{name} {summary}\nIt is not run by hand: the pool starts one for each account that needs it."
-    print(text, file=sys.stdout if wants_help else sys.stderr)
-    return 0 if wants_help else 1
