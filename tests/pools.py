@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import re
+import shutil
 import signal
 import socket
 import subprocess
@@ -13,6 +14,7 @@ import time
 from pathlib import Path
 
 import psutil
+import pytest
 
 BIN = Path(sys.executable).parent
 SUBMITTED, EXECUTING, EVICTED, TERMINATED, ABORTED, SUSPENDED, RESUMED, HELD, RELEASED = 0, 1, 4, 5, 9, 10, 11, 12, 13
@@ -45,6 +47,15 @@ def until(probe, seconds=30):
         time.sleep(pause)
         pause = min(pause * 1.5, 0.2)
     return value
+
+
+def need(program):
+    """The path of an outside program or file. Without it the test is skipped, except in CI."""
+    if found := shutil.which(program) or (os.path.isabs(program) and os.path.exists(program) and str(program)):
+        return found
+    if os.environ.get("CI"):
+        pytest.fail(f"{program} is missing")
+    pytest.skip(f"needs {program}")
 
 
 def free_port():

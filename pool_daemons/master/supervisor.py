@@ -23,7 +23,7 @@ from pool_daemons.wire.permissions import Level
 from pool_daemons.wire.requests import Control, Relay, Relayed
 from pool_daemons.wire.tls import HANDSHAKE_SECONDS, exposed_secrets
 
-DAEMONS = ("collector", "negotiator", "schedd", "startd")
+DAEMONS = ("collector", "negotiator", "schedd", "startd", "gateway", "ckpt_server")
 BUILT_IN = ("master", "procd", "shared_port", "kbdd")  # their work is done whether or not they are listed
 # The code may have been upgraded in place. A system pool's master has given up root, so systemd restarts that one.
 START_AFRESH = -1
@@ -142,7 +142,7 @@ class Master(Service):
 
     async def stop(self, children: list[Child], manner: str, again: bool = False) -> None:
         """The startd goes first, so that this host's schedd hears what became of its jobs."""
-        for stage in (("startd",), ("schedd",), ("negotiator", "collector")):
+        for stage in (("gateway", "startd"), ("schedd",), ("ckpt_server", "negotiator", "collector")):
             stopping = [child for child in children if child.name in stage]
             for child in stopping:
                 child.switch_off(manner, self.patience)

@@ -1,6 +1,7 @@
 """The `poolctl` command line."""
 
 import argparse
+import importlib
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -11,6 +12,12 @@ from pool_daemons.errors import PoolError
 from pool_daemons.poolctl import personal, playbooks, steps
 
 Command = Callable[[argparse.Namespace], int]
+# Each has its own options, and libraries that the others should not wait for.
+TOOLS = {
+    "lint": "check configuration files, submit files, DAGs and inventories",
+    "doctor": "check this host, or every host of an inventory",
+    "web": "serve a read-only page that shows the pool",
+}
 
 
 def parser() -> argparse.ArgumentParser:
@@ -34,6 +41,9 @@ def parser() -> argparse.ArgumentParser:
     deploy.usage = "poolctl deploy [PLAYBOOK] [ansible-playbook's options]"
     deploy.epilog = f"PLAYBOOK is one of {', '.join(playbooks.NAMES)}; the default is site."
 
+    for name, summary in TOOLS.items():
+        commands.add_parser(name, help=summary)
+
     step = add("step", steps.run, "run one step of a role on this host; the playbooks use this")
     step.add_argument("name", choices=steps.NAMES)
     step.add_argument("--check", action="store_true", help="only say whether anything would change")
@@ -43,14 +53,20 @@ def parser() -> argparse.ArgumentParser:
     return main
 
 
-def main() -> int:
+def run(words: list[str]) -> int:
+    if words and words[0] in TOOLS:
+        return int(importlib.import_module(f"pool_daemons.{words[0]}.cli").main(words[1:]))
     command_line = parser()
-    options, passed_on = command_line.parse_known_args()
+    options, passed_on = command_line.parse_known_args(words)
     if passed_on and options.command is not playbooks.deploy:
         command_line.error(f"unrecognized arguments: {' '.join(passed_on)}")
     options.passed_on = passed_on
+    return int(options.command(options))
+
+
+def main() -> int:
     try:
-        return int(options.command(options))
+        return run(sys.argv[1:])
     except PoolError as error:
         print(f"ERROR: {error}", file=sys.stderr)
         return 1

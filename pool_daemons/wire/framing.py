@@ -13,4 +13,4 @@ def frame(body: bytes) -> bytes:
 
 
 def preamble(daemon: str) -> bytes:
-    return (PREAMBLE_MAGIC + daemon.encode()).ljust(PREAMBLE_BYTES)
+    return (PREAMBLE_MAGIC + daemon.encode()).ljust(PREAMBLE_BYTES)[:PREAMBLE_BYTES]

@@ -7,7 +7,7 @@ import struct
 from dataclasses import dataclass, replace
 from typing import Any
 
-ROLES = frozenset({"manager", "submit", "execute"})
+ROLES = frozenset({"manager", "submit", "execute", "gateway", "checkpoint"})
 LOOPBACK = "127.0.0.1"
 
 

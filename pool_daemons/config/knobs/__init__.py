@@ -9,13 +9,28 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-AREAS = ("general", "security", "submit", "schedd", "startd", "policy", "negotiator", "master", "dagman")
+AREAS = (
+    "general",
+    "security",
+    "submit",
+    "schedd",
+    "startd",
+    "policy",
+    "negotiator",
+    "master",
+    "dagman",
+    "universes",
+    "checkpoint",
+    "grid",
+    "gateway",
+    "cedar",
+)
 # "macro" is for use in other values only; "detected" comes from config/detected.py; "ignored" has no effect.
 KINDS = ("text", "path", "list", "integer", "number", "size", "boolean", "expression", "macro", "detected", "ignored")
 PLACEHOLDERS = {
     "<n>": r"\d+",
     "<name>": r"[\w.]+",
-    "<subsys>": "(master|procd|collector|negotiator|schedd|shadow|startd|starter|dagman|tool|submit)",
+    "<subsys>": "(master|procd|collector|negotiator|schedd|shadow|startd|starter|dagman|tool|submit|gateway|cedar|ckpt_server|gridmanager)",
 }
 ALWAYS_DETECTED = frozenset(
     (

@@ -13,6 +13,9 @@ LOGS = {
     "NEGOTIATOR": "NegotiatorLog",
     "SCHEDD": "SchedLog",
     "STARTD": "StartLog",
+    "GATEWAY": "GatewayLog",
+    "CEDAR": "CedarLog",
+    "CKPT_SERVER": "CkptServerLog",
 }
 FACTS = {
     "This host's name, with and without its domain.": "FULL_HOSTNAME HOSTNAME",
