@@ -1,0 +1,54 @@
+"""A job as the pool's page may show it, whoever asks: without its arguments and environment.
+
+Columns and constraints are evaluated in this view, so an expression that refers to them finds nothing.
+"""
+
+import re
+
+from pool_daemons.classad import Expr, Stored, WireAd, referenced_names, to_wire
+from pool_daemons.jobs import holds
+from pool_daemons.schedd.job import Job
+from pool_daemons.schedd.privacy import Public, without_stderr
+from pool_daemons.schedd.substitution import PREFIX
+
+FILLED_IN = PREFIX.lower()
+# These reasons were worked out earlier, from the whole job.
+QUOTING_HOLDS = (holds.JOB_POLICY, holds.SYSTEM_POLICY, holds.MACHINE_POLICY, holds.FAILED_TO_START)
+REASON_EXPRESSIONS = ("PeriodicHoldReason", "OnExitHoldReason", "PeriodicRemoveReason", "PeriodicReleaseReason")
+TYPED_BY_A_PERSON = " (by user "
+WORD = re.compile(r"""[^\s'"=;]{4,}""")
+WITHHELD = "the reason is not shown, as it may quote the job's arguments or environment"
+
+
+def is_private(key: str) -> bool:
+    return key.endswith(("args", "arguments", "environment")) or key == "env" or key.startswith(FILLED_IN)
+
+
+class Discreet(Public):
+    __slots__ = ()
+
+    def lookup(self, key: str) -> Stored | None:
+        if is_private(key):
+            return None
+        found = super().lookup(key)
+        if not (key.endswith("reason") and isinstance(found, str)):
+            return found
+        if key.endswith("holdreason"):
+            computed = super().lookup(f"{key}code") in QUOTING_HOLDS
+        else:
+            computed = TYPED_BY_A_PERSON not in found
+        reason = without_stderr(found)
+        return WITHHELD if computed and may_quote(Job(self.cluster, self.proc, self.own), reason) else reason
+
+    def to_wire(self) -> WireAd:
+        ad = {name: value for name, value in super().to_wire().items() if not is_private(name.lower())}
+        reasons = [name for name in ad if name.lower().endswith("reason")]
+        return ad | {name: to_wire(self.lookup(name.lower()) or "") for name in reasons}
+
+
+def may_quote(job: Job, reason: str) -> bool:
+    for key in referenced_names(job, REASON_EXPRESSIONS)[0]:
+        if is_private(key) or (isinstance(stored := job.lookup(key), Expr) and stored.opaque):
+            return True
+    private = (str(value) for name, value in job.to_wire().items() if is_private(name.lower()))
+    return any(word in reason for text in private for word in WORD.findall(text))
