@@ -1,20 +1,23 @@
 """The pool as the inventory describes it, checked before any host is contacted."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from pool_daemons.errors import PoolError, did_you_mean
+from pool_daemons.errors import did_you_mean
 from pool_daemons.installer import variables
-from pool_daemons.installer.problems import Problem, refuse
+from pool_daemons.installer.problems import Mistake, refuse
 from pool_daemons.keys.certificates import ROLES
 
+REQUIRED_ROLES = ("manager", "submit", "execute")
 # They shape etc/condor_config or the accounts, which are the same everywhere.
 POOL_WIDE = (
     "pool_admin_email",
     "pool_dir",
     "pool_domain",
+    "pool_engine",
     "pool_gid",
     "pool_personal",
     "pool_port",
@@ -25,6 +28,9 @@ POOL_WIDE = (
     "pool_uid",
     "pool_users",
 )
+
+Groups = Mapping[str, list[str]]
+HostVars = Mapping[str, Mapping[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -51,46 +57,68 @@ def manager_of(hosts: list[Host]) -> Host:
     return next(host for host in hosts if "manager" in host.roles)
 
 
-def read(groups: Mapping[str, list[str]], hostvars: Mapping[str, Mapping[str, Any]]) -> list[Host]:
+def read(groups: Groups, hostvars: HostVars) -> list[Host]:
     """The pool's hosts, sorted by name. Raises one PoolError that lists every mistake."""
-    problems = [("", error) for error in _group_mistakes(groups)]
-    hosts = []
-    for name in sorted({name for role in ROLES for name in groups.get(role, [])}):
-        own = hostvars[name]
-        settings, errors = variables.read(own)
-        problems += [(name, error) for error in errors]
-        roles = [role for role in ROLES if name in groups.get(role, [])]
-        hosts.append(Host(name, roles, settings, own.get("ansible_host", name)))
-    refuse(problems)
-    refuse(_pool_mistakes(hosts, hostvars))
+    hosts, mistakes = examine(groups, hostvars)
+    refuse(mistakes)
     return hosts
 
 
-def _group_mistakes(groups: Mapping[str, list[str]]) -> Iterator[PoolError]:
-    for role in ROLES:
-        if not groups.get(role):
-            lookalike = next((group for group in groups if group != role and did_you_mean(group, [role])), None)
-            fix = (
-                f"Rename the group {lookalike} to {role}."
-                if lookalike
-                else "Put a host in it; it may be in others too."
-            )
-            yield PoolError(f"the group {role} has no host", fix)
+def examine(groups: Groups, hostvars: HostVars) -> tuple[list[Host], list[tuple[str, Mistake]]]:
+    """The pool's hosts, and each mistake with the host concerned, or "" for the pool as a whole."""
+    mistakes = [("", mistake) for mistake in _group_mistakes(groups)]
+    members = {role: set(groups.get(role, [])) for role in ROLES}
+    members["submit"] |= members["gateway"]  # a gateway puts its callers' jobs in its own queue
+    hosts = []
+    for name in sorted(set().union(*members.values())):
+        own = hostvars[name]
+        settings, own_mistakes = variables.read(own)
+        mistakes += [(name, mistake) for mistake in own_mistakes]
+        roles = [role for role in ROLES if name in members[role]]
+        hosts.append(Host(name, roles, settings, own.get("ansible_host", name)))
+    return hosts, mistakes or list(_pool_mistakes(hosts, hostvars))
+
+
+def groups_by_host(groups: Groups) -> dict[str, list[str]]:
+    """Each host's groups, smallest first, since a child group's variables override its parent's."""
+    found: dict[str, list[str]] = {}
+    for group in sorted(groups, key=lambda group: (len(groups[group]), group == "all")):
+        for host in groups[group]:
+            found.setdefault(host, []).append(group)
+    return found
+
+
+def lookalike(role: str, groups: Groups) -> str:
+    """A group whose name is probably meant to be `role`."""
+    return next((group for group in groups if group != role and did_you_mean(group, [role])), "")
+
+
+def _group_mistakes(groups: Groups) -> Iterator[Mistake]:
+    for role in REQUIRED_ROLES:
+        if not groups.get(role) and not (role == "submit" and groups.get("gateway")):
+            meant = lookalike(role, groups)
+            fix = f"Rename the group {meant} to {role}." if meant else "Put a host in it; it may be in others too."
+            yield Mistake("I01", meant or role, f"the group {role} has no host", fix)
     if len(managers := groups.get("manager", [])) > 1:
-        yield PoolError(f"a pool has one manager, not {' and '.join(managers)}", "Keep one host in that group.")
+        cause = f"a pool has one manager, not {' and '.join(managers)}"
+        yield Mistake("I01", "manager", cause, "Keep one host in that group.")
 
 
-def _pool_mistakes(hosts: list[Host], hostvars: Mapping[str, Mapping[str, Any]]) -> Iterator[Problem]:
+def _pool_mistakes(hosts: list[Host], hostvars: HostVars) -> Iterator[tuple[str, Mistake]]:
     manager = manager_of(hosts)
     for host in hosts:
         for name in POOL_WIDE:
             if host.settings.get(name) != manager.settings.get(name):
-                yield host.name, PoolError(f"{name} differs from {manager.name}'s", "Set it once, for the group all.")
-    names = [user["name"] for user in manager.settings["pool_users"]]
-    for name in sorted({name for name in names if names.count(name) > 1 or re.fullmatch("root|condor(-.*)?", name)}):
-        yield "", PoolError(f"{name} is in pool_users twice, or is a reserved name", "Delete that entry.")
+                cause = f"{name} differs from {manager.name}'s"
+                yield host.name, Mistake("I05", name, cause, "Set it once, for the group all.")
+    names = Counter(user["name"] for user in manager.settings["pool_users"])
+    for name in sorted(name for name in names if names[name] > 1 or re.fullmatch("root|condor(-.*)?", name)):
+        cause = f"{name} is in pool_users twice, or is a reserved name"
+        yield "", Mistake("I05", "pool_users", cause, "Delete that entry.")
     if manager.settings["pool_personal"]:
         if len(hosts) > 1 or hostvars[manager.name].get("ansible_connection") != "local":
-            yield "", PoolError("a personal pool is this machine alone", "Delete pool_personal, or the other hosts.")
+            fix = "Delete pool_personal, or the other hosts."
+            yield "", Mistake("I05", "pool_personal", "a personal pool is this machine alone", fix)
     elif manager.settings["pool_dir"].startswith("~"):
-        yield "", PoolError("pool_dir starts with ~, which suits only a personal pool", "Write the whole path.")
+        cause = "pool_dir starts with ~, which suits only a personal pool"
+        yield "", Mistake("I05", "pool_dir", cause, "Write the whole path.")

@@ -7,7 +7,7 @@ from typing import Any, TypedDict
 from pool_daemons.errors import PoolError
 from pool_daemons.installer import variables
 from pool_daemons.installer.inventory import Host
-from pool_daemons.installer.problems import Problem
+from pool_daemons.installer.problems import Mistake, Problem
 
 Survey = dict[str, Any]  # what plugins/modules/pool_survey.py returns
 
@@ -41,21 +41,37 @@ def describe(host: Host, survey: Survey | None, record: Member | None) -> Member
     )
 
 
+def as_listed(host: Host) -> Member:
+    """What the inventory alone says. It has no names for a host that it lists by address."""
+    member = describe(host, None, None)
+    if not host.fqdn:
+        member["names"] = []
+    return member
+
+
 def short(name: str) -> str:
     return name.partition(".")[0]
 
 
-def clashes(members: list[Member], surveys: dict[str, Survey]) -> Iterator[Problem]:
+def name_clashes(members: list[Member]) -> Iterator[tuple[str, Mistake]]:
     owners: dict[str, str] = {}
     for member in members:
         name = member["name"]
         if not re.fullmatch(variables.HOST_NAME[0], member["fqdn"]):
-            yield name, PoolError(f"{member['fqdn']!r} cannot be a host name", "Set pool_hostname for this host.")
+            cause = f"{member['fqdn']!r} cannot be a host name"
+            yield name, Mistake("I05", name, cause, "Set pool_hostname for this host.")
         for what in [*member["names"], member["address"]]:
             if what and (owner := owners.setdefault(what, name)) != name:
-                variable = "pool_address" if what == member["address"] else "pool_hostname and pool_aliases"
-                yield name, PoolError(f"{what} is also {owner}'s", f"Give each host its own {variable}.")
-        if name in surveys and not member["address"]:
+                is_address = what == member["address"]
+                fix = f"Give each host its own {'pool_address' if is_address else 'pool_hostname and pool_aliases'}."
+                yield name, Mistake("I02", "pool_address" if is_address else name, f"{what} is also {owner}'s", fix)
+
+
+def clashes(members: list[Member], surveys: dict[str, Survey]) -> Iterator[Problem]:
+    yield from name_clashes(members)
+    owners = {member["address"]: member["name"] for member in reversed(members)}
+    for member in members:
+        if (name := member["name"]) in surveys and not member["address"]:
             found = ", ".join(surveys[name]["addresses"]) or "none"
             yield name, PoolError(f"it is not clear which address the pool should use ({found})", "Set pool_address.")
 

@@ -7,6 +7,15 @@ from pool_daemons.errors import PoolError
 Problem = tuple[str, PoolError]  # the host concerned, or "" for the pool as a whole
 
 
+class Mistake(PoolError):
+    """A mistake in the inventory, with its lint rule and the keys that lead to it, such as a variable's name."""
+
+    def __init__(self, rule: str, keys: str | list[str], cause: str, fix: str) -> None:
+        super().__init__(cause, fix)
+        self.rule = rule
+        self.keys = [keys] if isinstance(keys, str) else keys
+
+
 def refuse(problems: Iterable[Problem]) -> None:
     """Raise if there is any problem. Hosts that have the same one share a line."""
     hosts_by_message: dict[str, list[str]] = {}

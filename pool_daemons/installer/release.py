@@ -25,9 +25,10 @@ class Target:
     python: str
     architecture: str
     glibc: str
+    web: bool = False  # whether the host serves the page
 
     def __str__(self) -> str:
-        return f"python{self.python}-{self.architecture}-glibc{self.glibc}"
+        return f"python{self.python}-{self.architecture}-glibc{self.glibc}" + ("-web" if self.web else "")
 
     def platforms(self) -> list[str]:
         """pip takes each platform literally, so every older glibc has to be named too."""
@@ -51,10 +52,12 @@ class Release:
         }
         pyproject = tomllib.loads((project / "pyproject.toml").read_text())
         self.scripts: dict[str, str] = pyproject["project"]["scripts"]
-        left_out = tuple(pyproject["tool"]["pool-daemons"]["controller-only"])
-        self.dependencies = [name for name in pyproject["project"]["dependencies"] if not name.startswith(left_out)]
+        kinds, declared = pyproject["tool"]["pool-daemons"], pyproject["project"]["dependencies"]
+        for_web = tuple(kinds.get("web", []))
+        self.web_dependencies = [name for name in declared if name.startswith(for_web)]
+        self.dependencies = [name for name in declared if not name.startswith((*kinds["controller-only"], *for_web))]
         self.version = re.findall(r'__version__ = "(.+)"', (package / "__init__.py").read_text())[0]
-        self.pins = _digest([self.dependencies, self.lock.read_text()])
+        self.pins = _digest([self.dependencies, self.web_dependencies, self.lock.read_text()])
         self.id = f"{self.version}-{_digest([self.files, self.scripts, self.pins])}"
 
     def write_wheel(self, directory: Path) -> Path:
@@ -98,7 +101,8 @@ class Release:
         command = [sys.executable, "-m", "pip", "download", "--quiet", "--only-binary=:all:", f"--dest={directory}"]
         command += [f"--constraint={self.lock}", f"--python-version={target.python}", "--implementation=cp"]
         command += [f"--platform={platform}" for platform in target.platforms()]
-        pip = subprocess.run([*command, *self.dependencies], capture_output=True, text=True)
+        wanted = self.dependencies + (self.web_dependencies if target.web else [])
+        pip = subprocess.run([*command, *wanted], capture_output=True, text=True)
         if pip.returncode:
             cause = f"pip could not fetch the locked wheels for {target}:\n{pip.stderr.strip()}"
             raise PoolError(cause, "The controller needs pip and a Python index; the hosts need neither.")

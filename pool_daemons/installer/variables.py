@@ -9,8 +9,9 @@ from typing import Any
 import yaml
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
-from pool_daemons.errors import PoolError, did_you_mean
+from pool_daemons.errors import did_you_mean
 from pool_daemons.installer import PLAYBOOKS
+from pool_daemons.installer.problems import Mistake
 
 Settings = dict[str, Any]
 
@@ -36,6 +37,8 @@ RANGES = {
     "pool_reserved_uid": (LOWEST_USER_ID, 2**31),
     "pool_uid": (1, 2**31),
 }
+# Outside a playbook, stands for a value that needs a fact, an extra variable or a vault's password.
+UNRESOLVED = "{{ unresolved }}"
 KNOB_NAME = r"(?i)(use +)?[a-z_][a-z0-9_.]*"
 
 
@@ -56,20 +59,15 @@ def defaults() -> Settings:
     return {name: value for path in files for name, value in (yaml.safe_load(path.read_text()) or {}).items()}
 
 
-def read(variables: Mapping[str, Any]) -> tuple[Settings, list[PoolError]]:
-    """One host's settings, in their declared types and with defaults filled in, and what is wrong with them."""
-    names = [name for name in variables if name.lower().startswith("pool_")]
-    known = specifications()
-    errors = [_unknown(name) for name in names if name not in known]
-    given = {name: variables[name] for name in names if name in known}
-    errors += [PoolError(f"{name} is empty", "Give it a value or delete it.") for name in given if given[name] is None]
-    if errors:
-        return {}, errors
-    result = ArgumentSpecValidator({name: known[name] for name in given}).validate(given)
-    if result.error_messages:
-        return {}, [PoolError(message, "See docs/install.md.") for message in result.error_messages]
-    settings = defaults() | result.validated_parameters
-    return settings, list(_bad_values(settings))
+def read(variables: Mapping[str, Any]) -> tuple[Settings, list[Mistake]]:
+    """One host's settings, in their declared types, and what is wrong with them. Defaults stand in for the rest."""
+    settings, mistakes = dict(defaults()), []
+    for name in [name for name in variables if name.lower().startswith("pool_")]:
+        try:
+            settings[name] = _typed(name, variables[name])
+        except Mistake as mistake:
+            mistakes.append(mistake)
+    return settings, [*mistakes, *_bad_values(settings)]
 
 
 def is_address(text: str) -> bool:
@@ -80,42 +78,52 @@ def is_address(text: str) -> bool:
     return True
 
 
-def _unknown(name: str) -> PoolError:
+def _typed(name: str, value: object) -> object:
     if name == "pool_password":
-        return PoolError("pool_password is not a variable", "Delete it: the manager makes its own and keeps it.")
-    # The shared prefix would make every name look close to every other.
-    close = did_you_mean(name[len("pool_") :], [known.removeprefix("pool_") for known in specifications()])
-    fix = close.replace("mean ", "mean pool_") or "docs/install.md lists the variables."
-    return PoolError(f"no role reads {name}", fix)
+        raise Mistake("I03", name, f"{name} is not a variable", "Delete it: the manager makes its own and keeps it.")
+    if name not in specifications():
+        # The shared prefix would make every name look close to every other.
+        close = did_you_mean(name[len("pool_") :], [known.removeprefix("pool_") for known in specifications()])
+        fix = close.replace("mean ", "mean pool_") or "docs/install.md lists the variables."
+        raise Mistake("I04", name, f"no role reads {name}", fix)
+    if value == UNRESOLVED:
+        return defaults().get(name, "")
+    if value is None:
+        raise Mistake("I05", name, f"{name} is empty", "Give it a value or delete it.")
+    result = ArgumentSpecValidator({name: specifications()[name]}).validate({name: value})
+    if result.error_messages:
+        raise Mistake("I05", name, "; ".join(result.error_messages), "See docs/install.md.")
+    return result.validated_parameters[name]
 
 
-def _bad_values(settings: Settings) -> Iterator[PoolError]:
+def _bad_values(settings: Settings) -> Iterator[Mistake]:
     for name, shape in SHAPES.items():
         values = settings.get(name) or []
         for value in values if isinstance(values, list) else [values]:
-            yield from _misshapen(name, value, shape)
+            yield from _misshapen(name, name, value, shape)
     for name, (lowest, highest) in RANGES.items():
         if name in settings and not lowest <= settings[name] <= highest:
-            yield PoolError(f"{name} is {settings[name]}", f"Choose a value from {lowest} to {highest}.")
-    if (address := settings.get("pool_address")) and not is_address(address):
-        yield PoolError(f"pool_address is {address!r}", "Write one IPv4 address, such as 192.0.2.10.")
+            yield Mistake("I05", name, f"{name} is {settings[name]}", f"Choose a value from {lowest} to {highest}.")
+    for name in "pool_address", "pool_address_gateway":
+        if (address := settings.get(name)) and not is_address(address):
+            yield Mistake("I05", name, f"{name} is {address!r}", "Write one IPv4 address, such as 192.0.2.10.")
     for user in settings["pool_users"]:
-        yield from _misshapen("a name in pool_users", user["name"], ACCOUNT_NAME)
+        yield from _misshapen("pool_users", "a name in pool_users", user["name"], ACCOUNT_NAME)
         if user["workgroup"]:
-            yield from _misshapen(f"the workgroup of {user['name']}", user["workgroup"], ACCOUNT_NAME)
+            yield from _misshapen("pool_users", f"the workgroup of {user['name']}", user["workgroup"], ACCOUNT_NAME)
         if user["uid"] is not None and user["uid"] < LOWEST_USER_ID:
-            yield PoolError(
-                f"{user['name']} has uid {user['uid']}, which marks a system account",
-                f"Choose {LOWEST_USER_ID} or more.",
-            )
+            cause = f"{user['name']} has uid {user['uid']}, which marks a system account"
+            yield Mistake("I05", "pool_users", cause, f"Choose {LOWEST_USER_ID} or more.")
     for knob, value in settings["pool_config"].items():
+        keys = ["pool_config", str(knob)]
         if not re.fullmatch(KNOB_NAME, str(knob)):
-            yield PoolError(f"{knob!r} in pool_config is not a knob's name", "Write NAME: value.")
+            yield Mistake("I05", keys, f"{knob!r} in pool_config is not a knob's name", "Write NAME: value.")
         elif isinstance(value, dict) or str(value).rstrip().endswith("\\"):
-            yield PoolError(f"{knob} in pool_config is a mapping or ends in a backslash", "Give it text or a number.")
+            cause = f"{knob} in pool_config is a mapping or ends in a backslash"
+            yield Mistake("I05", keys, cause, "Give it text or a number.")
 
 
-def _misshapen(what: str, value: object, shape: tuple[str, str]) -> Iterator[PoolError]:
+def _misshapen(name: str, what: str, value: object, shape: tuple[str, str]) -> Iterator[Mistake]:
     pattern, description = shape
     if not re.fullmatch(pattern, str(value)):
-        yield PoolError(f"{what} is {value!r}", f"Use {description}.")
+        yield Mistake("I05", name, f"{what} is {value!r}", f"Use {description}.")

@@ -8,7 +8,7 @@ from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
-ROLES = ("manager", "submit", "execute")
+ROLES = ("manager", "submit", "execute", "gateway", "checkpoint")
 AUTHORITY_LIFETIME = timedelta(days=30 * 365)
 HOST_LIFETIME = timedelta(days=10 * 365)
 CLOCK_ALLOWANCE = timedelta(days=1)

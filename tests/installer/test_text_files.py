@@ -5,11 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pool_daemons import config
-from pool_daemons.installer import PLAYBOOKS
+from pool_daemons.installer import PLAYBOOKS, knobs
 
 HOST = runpy.run_path(PLAYBOOKS / "plugins/module_utils/pool_host.py")
 with_block, with_hosts_block = HOST["with_block"], HOST["with_hosts_block"]
-pool_knobs = runpy.run_path(PLAYBOOKS / "plugins/filter/pool_knobs.py")["pool_knobs"]
 
 BLOCK = "192.0.2.11 wn1.lab.example wn1\n"
 LINES = st.lists(st.text("ab #.1\t\x0c", max_size=8), max_size=5).map(
@@ -44,8 +43,8 @@ def test_a_block_with_no_end_is_refused_rather_than_guessed():
 
 
 def test_pool_config_values_stay_single_values():
-    knobs = {"START": "a &&\n  b\nKILL = true\n", "LIST": ["x", 2], "FLAG": False, "BLANK": None, "use ROLE": "Submit"}
-    loaded = config.from_text(pool_knobs(knobs))
+    given = {"START": "a &&\n  b\nKILL = true\n", "LIST": ["x", 2], "FLAG": False, "BLANK": None, "use ROLE": "Submit"}
+    loaded = config.from_text(knobs.as_lines(given))
     assert [loaded.text(name) for name in ("START", "LIST", "FLAG", "BLANK")] == [
         "a && b KILL = true",
         "x, 2",

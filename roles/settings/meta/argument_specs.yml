@@ -6,6 +6,10 @@ argument_specs:
       pool_personal:
         type: bool
         description: Install a personal pool on this machine, without root or systemd.
+      pool_engine:
+        type: str
+        choices: [pool-daemons, htcondor]
+        description: Whose daemons run the pool, this project's or the distribution's HTCondor.
       pool_dir:
         type: str
         description: The directory that holds the pool on every host.
