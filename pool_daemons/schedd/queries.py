@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from pool_daemons.daemon.listing import constraint_test, in_slices, send_listing
 from pool_daemons.jobs import values
-from pool_daemons.schedd.job import Cluster, Job
+from pool_daemons.schedd.discreet import Discreet
+from pool_daemons.schedd.job import Job
 from pool_daemons.schedd.privacy import Public
 from pool_daemons.schedd.queue import jobs_of, no_counts
 from pool_daemons.wire.link import Link
@@ -33,7 +35,9 @@ class Queries:
         user = link.peer.user
         return user if selection.mine else "", user if self.daemon.has_account(link) else NOBODY
 
-    def _visible(self, jobs: Iterable[Job], reader: str) -> Iterator[Job]:
+    def _visible(self, jobs: Iterable[Job], reader: str, selection: Selection) -> Iterator[Job]:
+        if selection.discreet:
+            return map(Discreet, jobs)
         return (job if reader in ("", job.cluster.owner) else Public(job) for job in jobs)
 
     def _totals(self, link: Link, matched: list[int]) -> QueueTotals:
@@ -49,7 +53,7 @@ class Queries:
         def count(job: Job) -> None:
             matched[job.status] += 1
 
-        await send_listing(link, query, self._visible(chosen, reader), count)
+        await send_listing(link, query, self._visible(chosen, reader, query.selection), count)
         link.send(self._totals(link, matched))
         return Done()
 
@@ -58,7 +62,7 @@ class Queries:
         if not self.daemon.committer.trouble:
             await self.daemon.durable()  # a job that has left the queue is found here
         jobs = self.daemon.store.history(query.selection, owner, query.forwards)
-        await send_listing(link, query, self._visible(jobs, reader))
+        await send_listing(link, query, self._visible(jobs, reader, query.selection))
         return Done()
 
     async def batches(self, link: Link, query: QueryBatches) -> Done:
@@ -67,9 +71,10 @@ class Queries:
         async for choices in in_slices(link, self.queue.select(query.selection, owner)):
             for cluster, procs in choices:
                 if test is None and procs is None and "jobbatchname" not in cluster.spellings:
-                    summary.add_cluster(cluster)
+                    for first in self._visible(islice(cluster.jobs.values(), 1), reader, query.selection):
+                        summary.add_cluster(first)
                     continue
-                async for jobs in in_slices(link, self._visible(jobs_of(cluster, procs), reader)):
+                async for jobs in in_slices(link, self._visible(jobs_of(cluster, procs), reader, query.selection)):
                     for job in filter(test, jobs):
                         summary.add_job(job)
         batches = [] if query.totals_only else list(summary.batches.values())
@@ -88,9 +93,8 @@ class Summary:
         self.counted: set[tuple[str, int]] = set()
         self.dags: set[tuple[str, str]] = set()
 
-    def add_cluster(self, cluster: Cluster) -> None:
-        if cluster.jobs:
-            self._add(next(iter(cluster.jobs.values())), next(reversed(cluster.jobs)), enumerate(cluster.counts))
+    def add_cluster(self, first: Job) -> None:
+        self._add(first, next(reversed(first.cluster.jobs)), enumerate(first.cluster.counts))
 
     def add_job(self, job: Job) -> None:
         self._add(job, job.proc, [(job.status, 1)])

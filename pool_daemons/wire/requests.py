@@ -134,6 +134,7 @@ class Selection(Struct):
     ids: list[tuple[int, int]] = []  # (cluster, proc); proc -1 is the whole cluster
     owners: list[str] = []
     mine: bool = False  # only the caller's jobs, unless the caller administers the queue
+    discreet: bool = False  # queries see no job's arguments or environment, not even the caller's
 
 
 class NewCluster(Message):
