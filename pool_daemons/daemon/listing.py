@@ -71,7 +71,11 @@ def projection(query: Query) -> Callable[[Listed], Any]:
 
 
 async def send_listing(
-    link: Link, query: Query, ads: Iterable[Listed], seen: Callable[[Any], object] | None = None
+    link: Link,
+    query: Query,
+    ads: Iterable[Listed],
+    seen: Callable[[Any], object] | None = None,
+    only: Callable[[Any], bool] | None = None,
 ) -> None:
     """Send the Rows or Ads, but not the Done."""
     test, project = constraint_test(query.constraint), projection(query)
@@ -79,7 +83,8 @@ async def send_listing(
     room = query.limit if query.limit is not None and query.limit >= 0 else None
     async for part in in_slices(link, ads):
         found = []
-        for ad in itertools.islice(part if test is None else filter(test, part), room):
+        allowed = part if only is None else filter(only, part)
+        for ad in itertools.islice(allowed if test is None else filter(test, allowed), room):
             found.append(project(ad))
             if seen:
                 seen(ad)

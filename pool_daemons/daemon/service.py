@@ -18,7 +18,7 @@ from pool_daemons.wire.address import Address
 from pool_daemons.wire.identity import Peer
 from pool_daemons.wire.link import Link, decoder_for, failure
 from pool_daemons.wire.matching import Revoked
-from pool_daemons.wire.message import Caller, Failure, Message
+from pool_daemons.wire.message import Caller, Failure, Message, Vouch
 from pool_daemons.wire.network import Network, why
 from pool_daemons.wire.permissions import Level, Permissions
 from pool_daemons.wire.requests import AskKnob, KnobValue, Ping, Pong
@@ -29,6 +29,7 @@ Handler = Callable[[Link, Any], Message | Coroutine[Any, Any, Message | None] | 
 FIRST_RETRY_SECONDS = 0.02
 LAST_RETRY_SECONDS = 2.0
 CRASHED = 4  # exit status
+BEHIND_DOORS = ("schedd", "collector", "negotiator")
 
 
 class Service:
@@ -47,7 +48,7 @@ class Service:
         self.links: set[Link] = set()
         self._tasks: set[asyncio.Task[Any]] = set()
         self._routes: dict[type[Message], tuple[Level | None, Handler]] = {}
-        self.serve(None, {Ping: self._ping})
+        self.serve(None, {Ping: self._ping, Vouch: self._vouch})
         self.serve(Level.READ, {AskKnob: self._ask_knob})
 
     # For subclasses
@@ -183,6 +184,12 @@ class Service:
             link.peer = link.peer.vouching_for(caller.user, caller.uid)
         link.decode, link.receive = self._decode, self._dispatch
 
+    def _vouch(self, link: Link, vouch: Vouch) -> None:
+        if self.name in BEHIND_DOORS and link.peer.is_daemon and "submit" in link.peer.roles and not link.granted:
+            link.peer = link.peer.admitting(vouch)
+        else:
+            link.refuse(PoolError(f"condor_{self.name} does not let {link.peer} speak for anyone else"))
+
     def _dispatch(self, link: Link, message: Message) -> None:
         level, handler = self._routes[type(message)]
         if level and level not in link.granted:
@@ -228,7 +235,7 @@ class Service:
     def _ping(self, link: Link, _: Ping) -> Pong:
         peer: Peer = link.peer
         refusals = {level.name: self.permissions.refusal(peer, level) for level in Level}
-        return Pong(f"{peer.user}@{self.permissions.domain}", "FS" if peer.is_local else "SSL", refusals)
+        return Pong(f"{peer.user}@{self.permissions.domain}", peer.method, refusals)
 
     def _ask_knob(self, _: Link, request: AskKnob) -> KnobValue:
         value = self.config.get(request.name)

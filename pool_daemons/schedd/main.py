@@ -20,8 +20,9 @@ from pool_daemons.schedd.orders import Orders
 from pool_daemons.schedd.queries import Queries
 from pool_daemons.schedd.settings import Settings, read_settings
 from pool_daemons.schedd.store import FILE_NAME, Store, rows_for
+from pool_daemons.schedd.uploads import Uploads
 from pool_daemons.schedd.workers import Worker
-from pool_daemons.wire import requests
+from pool_daemons.wire import files, requests
 from pool_daemons.wire.address import Address
 from pool_daemons.wire.identity import user_name
 from pool_daemons.wire.link import Link, uptime
@@ -59,7 +60,7 @@ class ScheduleDaemon(Driver):
         self.log.write(f"The queue holds {sum(core.queue.counts)} job(s)")
         await self.supervise("schedd", core.from_procd)
         self.drive(core, core.from_shadow, core.shadows.lost)
-        self.orders, queries = Orders(self), Queries(self)
+        self.orders, self.uploads, queries = Orders(self), Uploads(self), Queries(self)
         self.serve(
             Level.READ,
             {
@@ -77,6 +78,12 @@ class ScheduleDaemon(Driver):
                 requests.Act: self.orders.act,
                 requests.Edit: self.orders.edit,
                 requests.FetchOutput: self.orders.fetch_output,
+                requests.UploadInputs: self.uploads.upload,
+                requests.DownloadOutputs: self.uploads.download,
+                requests.OutputsFetched: self.orders.outputs_fetched,
+                files.Chunk: self.feed(core.streams.chunk),
+                files.Credit: self.feed(core.streams.credit),
+                files.Cancel: self.uploads.cancel,
                 requests.Tail: self.orders.tail,
                 requests.WatchNodes: self.orders.watch_nodes,
             },
@@ -94,6 +101,7 @@ class ScheduleDaemon(Driver):
 
     def disconnected(self, link: Link) -> None:
         self.orders.forget(link)
+        self.uploads.forget(link)
 
     async def stop(self, manner: str) -> None:
         """Nothing depends on this: it only spares the next schedd some work."""
@@ -108,10 +116,14 @@ class ScheduleDaemon(Driver):
     def has_account(self, link: Link) -> bool:
         """A name that another host vouches for counts only if it is the same account here."""
         peer = link.peer
+        if peer.door and peer.uid < 0:
+            return False
         return peer.is_local or ("submit" in peer.roles and user_name(peer.uid) == peer.user)
 
     def is_super(self, link: Link) -> bool:
         peer = link.peer
+        if peer.door:
+            return False
         if self.personal or (peer.is_local and peer.is_daemon):
             return peer.uid in (0, os.geteuid())
         return peer.user in self.core.settings.super_users and "manager" in peer.roles

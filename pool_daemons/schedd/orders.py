@@ -15,17 +15,18 @@ from pool_daemons.daemon.listing import constraint_test, in_slices, parse_typed
 from pool_daemons.errors import PoolError
 from pool_daemons.jobs import holds, values
 from pool_daemons.jobs.attributes import AT_SUBMIT, FIXED, STATE, with_access
-from pool_daemons.jobs.status import COMPLETED
+from pool_daemons.schedd import doors
 from pool_daemons.schedd.job import Cluster, Job
 from pool_daemons.schedd.privacy import Public
 from pool_daemons.schedd.queue import jobs_of
+from pool_daemons.schedd.spool import awaits_upload, has_output
 from pool_daemons.schedd.submissions import MAX_NAMES, Submission, User, check_values
 from pool_daemons.schedd.transfers import stream_name
 from pool_daemons.wire import requests
 from pool_daemons.wire.files import Peeked, Trouble
 from pool_daemons.wire.link import Link
 from pool_daemons.wire.message import Done
-from pool_daemons.wire.requests import Act, Acted, Edit, FetchOutput
+from pool_daemons.wire.requests import Act, Acted, Edit, FetchOutput, OutputsFetched
 
 if TYPE_CHECKING:
     from pool_daemons.schedd.main import ScheduleDaemon
@@ -53,11 +54,15 @@ class Orders:
 
     def add_jobs(self, link: Link, request: requests.AddJobs) -> None:
         self.daemon.touch()
+        if link.peer.door and request.shared is not None:
+            request.shared = doors.with_group(request.shared, link.peer.door)
         self._submission(link).add(request, self.core.now)
 
     async def commit_jobs(self, link: Link, _: requests.CommitJobs) -> Done:
         core, clusters = self.core, self._submission(link).take()
         self.daemon.check_writable()
+        for cluster in clusters if link.peer.door else ():
+            doors.accept(cluster, link.peer)
         self.daemon.touch()
         for cluster in clusters:
             core.note(f"{link.peer} submitted cluster {cluster.id}, of {len(cluster.jobs)} job(s)")
@@ -86,13 +91,15 @@ class Orders:
         if "submit" not in peer.roles or not self.daemon.has_account(link):
             raise PoolError(f"{settings.name} has no account {peer.user} with uid {peer.uid}", "Add it to pool_users.")
         groups = [group_name(gid) for gid in os.getgrouplist(peer.user, pwd.getpwuid(peer.uid).pw_gid)]
+        if peer.door and peer.door.group:
+            groups = [peer.door.group]
         return User(peer.user, peer.uid, self.daemon.is_super(link), tuple(groups))
 
     # Acting on jobs
 
     async def act(self, link: Link, request: Act) -> Acted:
         actions, action = self.core.actions, request.action
-        reason = f"{request.reason or f'via {COMMANDS.get(action)}'} (by user {link.peer.user})"
+        reason = f"{request.reason or f'via {COMMANDS.get(action)}'} (by user {link.peer.guest or link.peer.user})"
         deeds: dict[str, Callable[[Job], bool]] = {
             "remove": partial(actions.remove, reason=reason),
             "force_remove": actions.force_remove,
@@ -108,8 +115,11 @@ class Orders:
 
     async def edit(self, link: Link, request: Edit) -> Acted:
         changes = self._read_changes(link, request)
+        lifts_hold = "holdreasoncode" in map(str.lower, changes)
 
         def changes_for(job: Job) -> WireAd:
+            if lifts_hold and awaits_upload(job):  # it would then look for its inputs on this host
+                raise PoolError(f"job {job} stays held until its inputs have been uploaded")
             if len(job.cluster.spellings) > MAX_NAMES:
                 raise PoolError(f"cluster {job.cluster.id} already has {MAX_NAMES:,} different attributes")
             sums = {
@@ -141,7 +151,7 @@ class Orders:
     async def _apply(
         self,
         link: Link,
-        request: Act | Edit | FetchOutput,
+        request: Act | Edit | FetchOutput | OutputsFetched,
         deed: Callable[[Job], bool],
         on_latent: Callable[[Cluster], int] | None = None,
     ) -> Acted:
@@ -150,9 +160,8 @@ class Orders:
         daemon.check_writable()
         test, is_super = constraint_test(request.constraint), daemon.is_super(link)
         user = link.peer.user if daemon.has_account(link) else ""
-        choices = list(
-            queue.select(request.selection, link.peer.user if request.selection.mine and not is_super else "")
-        )
+        owner = link.peer.user if request.selection.mine and not is_super else ""
+        choices = list(doors.within_reach(queue.select(request.selection, owner), link.peer))
         daemon.touch()
         for cluster, procs in choices:
             is_whole = procs is None and (is_super or cluster.owner == user)
@@ -180,7 +189,7 @@ class Orders:
         jobs: list[Job] = []
 
         def choose(job: Job) -> bool:
-            if ready := job.status == COMPLETED and "StageInFinish" in job.own:
+            if ready := has_output(job) and not doors.guest_of(job.cluster):  # whose paths are another machine's
                 jobs.append(job)
             return ready
 
@@ -189,6 +198,9 @@ class Orders:
         copies = [self._answer_to(partial(self.core.spool.copy_out, job)) for job in jobs]
         await self._all_copied(jobs, copies, "some output was not fetched")
         return acted
+
+    async def outputs_fetched(self, link: Link, request: OutputsFetched) -> Acted:
+        return await self._apply(link, request, self.core.spool.mark_fetched)
 
     async def _all_copied(self, jobs: list[Job], copies: list[asyncio.Future[Trouble | None]], effect: str) -> None:
         for job, trouble in zip(jobs, await asyncio.gather(*copies), strict=True):
@@ -204,7 +216,7 @@ class Orders:
 
     async def tail(self, link: Link, request: requests.Tail) -> requests.Tailed:
         job, name = self.core.queue.find(*request.job), ".".join(map(str, request.job))
-        if job is None or job.run is None:
+        if job is None or job.run is None or not doors.reaches(link.peer, job.cluster):
             raise PoolError(f"job {name} is not running")
         if job.cluster.owner != link.peer.user or not self.daemon.has_account(link):
             raise PoolError(f"job {name} belongs to {job.cluster.owner}, who alone may read its files")

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from pool_daemons.daemon.listing import constraint_test, in_slices, send_listing
 from pool_daemons.jobs import values
+from pool_daemons.schedd import doors
 from pool_daemons.schedd.discreet import Discreet
 from pool_daemons.schedd.job import Job
 from pool_daemons.schedd.privacy import Public
@@ -33,7 +34,10 @@ class Queries:
         if self.daemon.is_super(link):
             return "", ""
         user = link.peer.user
-        return user if selection.mine else "", user if self.daemon.has_account(link) else NOBODY
+        return user if selection.mine or link.peer.guest else "", user if self.daemon.has_account(link) else NOBODY
+
+    def _select(self, link: Link, selection: Selection, owner: str) -> Iterator[doors.Choice]:
+        return doors.within_reach(self.queue.select(selection, owner), link.peer)
 
     def _visible(self, jobs: Iterable[Job], reader: str, selection: Selection) -> Iterator[Job]:
         if selection.discreet:
@@ -43,11 +47,14 @@ class Queries:
     def _totals(self, link: Link, matched: list[int]) -> QueueTotals:
         settings, user = self.daemon.core.settings, link.peer.user
         mine = self.queue.counts_of.get(user) or no_counts()
+        if link.peer.guest:
+            counts = (cluster.counts for cluster, _ in self._select(link, Selection(), user))
+            mine = list(map(sum, zip(no_counts(), *counts, strict=True)))
         return QueueTotals(settings.name, settings.address, user, matched, mine, self.queue.counts)
 
     async def jobs(self, link: Link, query: QueryJobs) -> Done:
         owner, reader = self._scope(link, query.selection)
-        chosen = (job for choice in self.queue.select(query.selection, owner) for job in jobs_of(*choice))
+        chosen = (job for choice in self._select(link, query.selection, owner) for job in jobs_of(*choice))
         matched = no_counts()
 
         def count(job: Job) -> None:
@@ -62,13 +69,14 @@ class Queries:
         if not self.daemon.committer.trouble:
             await self.daemon.durable()  # a job that has left the queue is found here
         jobs = self.daemon.store.history(query.selection, owner, query.forwards)
-        await send_listing(link, query, self._visible(jobs, reader, query.selection))
+        reached = (lambda job: doors.reaches(link.peer, job.cluster)) if link.peer.guest else None
+        await send_listing(link, query, self._visible(jobs, reader, query.selection), only=reached)
         return Done()
 
     async def batches(self, link: Link, query: QueryBatches) -> Done:
         owner, reader = self._scope(link, query.selection)
         test, summary = constraint_test(query.constraint), Summary()
-        async for choices in in_slices(link, self.queue.select(query.selection, owner)):
+        async for choices in in_slices(link, self._select(link, query.selection, owner)):
             for cluster, procs in choices:
                 if test is None and procs is None and "jobbatchname" not in cluster.spellings:
                     for first in self._visible(islice(cluster.jobs.values(), 1), reader, query.selection):

@@ -7,8 +7,11 @@ import struct
 from dataclasses import dataclass, replace
 from typing import Any
 
+from pool_daemons.wire.message import Vouch
+
 ROLES = frozenset({"manager", "submit", "execute", "gateway", "checkpoint"})
 LOOPBACK = "127.0.0.1"
+ANONYMOUS = "unauthenticated"
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +23,7 @@ class Peer:
     uid: int = -1
     is_daemon: bool = True
     serial: str = ""  # of its host's certificate; empty on this host
+    door: Vouch | None = None  # what the door that they came through says of them
 
     @property
     def is_local(self) -> bool:
@@ -28,7 +32,32 @@ class Peer:
     def vouching_for(self, user: str, uid: int) -> "Peer":
         return replace(self, user=user, uid=uid, is_daemon=False)
 
+    @property
+    def guest(self) -> str:
+        """Who they are, if they have no login and only borrow the account."""
+        return self.door.identity if self.door else ""
+
+    @property
+    def method(self) -> str:
+        return self.door.method if self.door else "FS" if self.is_local else "SSL"
+
+    def admitting(self, vouch: Vouch) -> "Peer":
+        """A guest counts as a user of the door's host, and anyone else as coming from where they are."""
+        try:
+            user, uid = (vouch.user, pwd.getpwnam(vouch.user).pw_uid) if vouch.user else (ANONYMOUS, -1)
+        except (KeyError, ValueError):
+            user, uid = vouch.user, -1  # a central manager need not have the account
+        peer = replace(self.vouching_for(user, uid), door=vouch)
+        if vouch.identity or not self.is_local or vouch.origin in self.addresses:
+            return peer
+        return peer.at(vouch.origin, vouch.host)
+
+    def at(self, address: str, host: str = "") -> "Peer":
+        return replace(self, host=host or address, addresses=(address,))
+
     def __str__(self) -> str:
+        if self.door and self.guest:
+            return f"{self.guest} (as {self.user}) from {self.door.origin}"
         return f"a daemon on {self.host}" if self.is_daemon and not self.is_local else f"{self.user} on {self.host}"
 
 

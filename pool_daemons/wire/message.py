@@ -1,5 +1,7 @@
 """The base of all messages, and the two replies that any request may get."""
 
+from typing import Literal
+
 import msgspec
 
 
@@ -21,3 +23,18 @@ class Caller(Message):
 
     user: str = ""
     uid: int = -1
+
+
+class Vouch(Message):
+    """A door's first message: from here on it speaks for this caller, who is never a daemon or an administrator.
+
+    It is not answered.
+    """
+
+    user: str  # an account; empty for someone who proved nothing, and may only read
+    origin: str  # the address that they came from
+    method: str  # such as FS, TOKEN or SSL
+    levels: tuple[Literal["READ", "WRITE"], ...]  # the most that they may do
+    group: str = ""  # the accounting group of all that they submit
+    identity: str = ""  # of a guest: a person with no login, whom the map file lends the account
+    host: str = ""  # the name of the origin, if it is a member of the pool

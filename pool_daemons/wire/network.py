@@ -15,7 +15,7 @@ from pool_daemons.wire.address import Address, SocketPath, manager_address, own_
 from pool_daemons.wire.framing import preamble
 from pool_daemons.wire.identity import LOOPBACK, ROLES, Peer, certified_peer, local_peer
 from pool_daemons.wire.link import Link
-from pool_daemons.wire.message import Caller
+from pool_daemons.wire.message import Caller, Vouch
 from pool_daemons.wire.tls import HANDSHAKE_SECONDS, Credentials, load_credentials, read_revoked
 
 ROLE_OF = {"collector": "manager", "negotiator": "manager", "schedd": "submit", "startd": "execute"}
@@ -59,16 +59,18 @@ class Network:
             raise PoolError(f"condor_{daemon} does not answer on this host: {error.strerror}") from None
         return connection
 
-    async def connect(self, link: Link, daemon: str, address: Address) -> None:
-        """Open `link` to a daemon, as a daemon."""
+    async def connect(self, link: Link, daemon: str, address: Address, vouch: Vouch | None = None) -> None:
+        """Open `link` to a daemon, as a daemon or for the caller in `vouch`."""
         if self.is_here(address):
             await link.loop.create_unix_connection(lambda: link, sock=self.local_socket(daemon))
-            link.start(Peer(address.host, (LOOPBACK,), ROLES))
-            return
-        _, peer = await self.connect_remote(link, daemon, address)
-        link.send(Caller())
+            peer = Peer(address.host, (LOOPBACK,), ROLES)
+        else:
+            _, peer = await self.connect_remote(link, daemon, address)
+            link.send(Caller())
+            self.remote_links.add(link)
+        if vouch:
+            link.send(vouch)
         link.start(peer)
-        self.remote_links.add(link)
 
     async def connect_remote(
         self, protocol: asyncio.Protocol, daemon: str, address: Address

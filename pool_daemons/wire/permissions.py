@@ -6,7 +6,7 @@ from enum import Enum
 from fnmatch import fnmatchcase
 
 from pool_daemons.config import Config
-from pool_daemons.wire.identity import Peer
+from pool_daemons.wire.identity import LOOPBACK, Peer
 
 
 class Level(Enum):
@@ -43,7 +43,7 @@ class Permissions:
 
     def refusal(self, peer: Peer, level: Level, kind: str = "") -> str:
         """Why the peer may not, or "" if it may. `kind` is that of an ad that it brings."""
-        why = self._by_role(peer, level)
+        why = _by_door(peer, level) or self._by_role(peer, level)
         if not why and not (level in DAEMON_ROLES and peer.is_local):
             lists = (ADVERTISING[kind], *LISTS[level]) if kind in ADVERTISING else LISTS[level]
             why = self._by_lists(peer, lists, IMPLIED_BY.get(level, ()))
@@ -70,8 +70,9 @@ class Permissions:
         return self._listed(peer, entries)
 
     def _by_lists(self, peer: Peer, lists: tuple[str, ...], implying: tuple[str, ...]) -> str:
+        guises = [peer, peer.at(peer.door.origin)] if peer.door else [peer]
         for name in lists:
-            if self._listed(peer, self.deny[name]):
+            if any(self._listed(guise, self.deny[name]) for guise in guises):
                 return f"DENY_{name} names it"
         name = next((name for name in lists if self.allow[name]), "")
         if name and not any(self._listed(peer, self.allow[other]) for other in (name, *implying)):
@@ -83,7 +84,15 @@ class Permissions:
 
 
 def is_superuser(peer: Peer) -> bool:
-    return peer.is_daemon or peer.uid == 0 or peer.user == "condor"
+    return not peer.door and (peer.is_daemon or peer.uid == 0 or peer.user == "condor")
+
+
+def _by_door(peer: Peer, level: Level) -> str:
+    if not peer.door or (level.name in peer.door.levels and (peer.door.user or level is Level.READ)):
+        return ""
+    if level not in (Level.READ, Level.WRITE):
+        return "only the pool's own commands do that, on one of its hosts"
+    return f"their token lacks the scope {level.name}" if peer.door.user else "they have not proved who they are"
 
 
 def _lacks(peer: Peer, role: str | None) -> str:
@@ -99,7 +108,8 @@ def matches(entry: str, identity: str, peer: Peer) -> bool:
         return False
     if "/" in host:
         return _in_network(host, peer.addresses)
-    names = [peer.host, peer.host.partition(".")[0], *peer.addresses, *(["localhost"] if peer.is_local else [])]
+    is_here = peer.is_local and LOOPBACK in peer.addresses
+    names = [peer.host, peer.host.partition(".")[0], *peer.addresses, *(["localhost"] if is_here else [])]
     return any(fnmatchcase(name, host.lower() or "*") for name in names)
 
 

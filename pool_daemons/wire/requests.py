@@ -254,6 +254,38 @@ class FetchOutput(Message):
     constraint: str = ""
 
 
+# Spooled files of jobs that came through a door. They travel as a stream of `transfer/` records, in the Chunks and
+# Credits of `files.py`. The asker numbers its streams, and may Cancel one.
+
+
+class UploadInputs(Message):
+    """The inputs of jobs that wait for them. Answered with Received, once they are on disk and the jobs released.
+
+    The stream holds a directory for each job that has files of its own, named by its proc, and `all` for the rest.
+    """
+
+    stream: int
+    cluster: int
+    procs: list[int]
+
+
+class DownloadOutputs(Message):
+    """Finished jobs' output, each in a directory named CLUSTER.PROC. A Received comes only to tell of trouble.
+
+    The asker sends Cancel when it has read the last record.
+    """
+
+    stream: int
+    jobs: list[tuple[int, int]]
+
+
+class OutputsFetched(Message):
+    """The downloaded files are safe, which sets StageOutFinish. Answered with Acted."""
+
+    selection: Selection
+    constraint: str = ""
+
+
 class WatchNodes(Message):
     """Answered with Done; from then on, a NodeEnded is pushed for each job of this DAG that leaves the queue."""
 

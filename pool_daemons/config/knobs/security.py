@@ -51,7 +51,6 @@ KNOBS = [
     *ignored(
         "The pool's authority decides which hosts are trusted.",
         "TRUST_UID_DOMAIN SECURITY_MODEL LEGACY_ALLOW_SEMANTICS",
-        TRUST_DOMAIN="$(UID_DOMAIN)",
     ),
     *ignored(
         "Lists for one daemon are written with a prefix, as in STARTD.ALLOW_WRITE.",

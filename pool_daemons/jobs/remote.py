@@ -1,0 +1,5 @@
+"""What marks a job that came through a door."""
+
+GUEST = "GatewayIdentity"
+UPLOADS_INPUTS = "UploadsInputs"
+SHARED_INPUTS = "all"  # the directory in an upload whose files every job gets
