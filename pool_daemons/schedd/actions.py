@@ -10,6 +10,7 @@ from pool_daemons.jobs.status import COMPLETED, HELD, IDLE, REMOVED, RUNNING, SC
 from pool_daemons.schedd.job import Cluster, Job
 from pool_daemons.schedd.privacy import without_stderr
 from pool_daemons.schedd.runs import ACTIVE
+from pool_daemons.schedd.spool import awaits_upload
 from pool_daemons.wire.requests import NodeEnded
 
 if TYPE_CHECKING:
@@ -44,7 +45,7 @@ class Actions:
             return False
         if values.integer(job, "holdreasoncode") == holds.SPOOLING_INPUT and "StageInFinish" not in job.own:
             self.core.spool.copy_in(job)
-            return True
+            return not awaits_upload(job)
         for name in HOLD_ATTRIBUTES:
             if (value := job.lookup(name.lower())) is not None:
                 job.own[f"Last{name}"] = to_wire(value)

@@ -15,7 +15,7 @@ from pool_daemons.jobs.status import REMOVED
 from pool_daemons.schedd.runs import ACTIVE, Run, bounded
 from pool_daemons.schedd.substitution import as_run
 from pool_daemons.wire import files
-from pool_daemons.wire.files import STDERR, STDOUT, Peeked, Placement, Source, Trouble
+from pool_daemons.wire.files import STDERR, STDOUT, Peeked, Placement, Trouble
 from pool_daemons.wire.runs import Ended, SendOutputs, Start
 
 if TYPE_CHECKING:
@@ -41,9 +41,7 @@ class Transfers:
         start.inputs, start.resumes = stream, bool(saved)
         if saved:
             job.count("NumRestarts")
-        sources = (
-            [Source(core.spool.path(job, "in"), b"")] if "StageInFinish" in job.own else sandbox.inputs(as_run(job))
-        )
+        sources = core.spool.inputs(job) if "StageInFinish" in job.own else sandbox.inputs(as_run(job))
         run.route = core.streams.join((shadow, stream), (run.worker.link, stream))
         core.send(shadow, files.SendInputs(stream, sources, saved))
 
@@ -70,7 +68,7 @@ class Transfers:
         placement = Placement(spooled) if spooled else sandbox.placement(job)
         run.ending, self.arriving[stream] = ending, (run, saves)
         run.route = core.streams.join((run.worker.link, stream), (shadow, stream))
-        label = f"{values.integer(job, 'qdate')}-{run.job}"
+        label = f"{values.integer(job, 'qdate')}-{run.id if run.gang else run.job}"
         core.send(shadow, files.ReceiveOutputs(stream, placement, label, fresh=bool(spooled)))
         core.workers.tell(run.worker, SendOutputs(run.id, stream, sources, changed))
         return True
@@ -106,7 +104,8 @@ class Transfers:
                 continue
             ending = run.ending
             if hopeless:
-                core.actions.hold(run.job, f"no process can handle the owner's files: {hopeless}", holds.BAD_ACCOUNT)
+                job = run.gang.run.job if run.gang else run.job
+                core.actions.hold(job, f"no process can handle the owner's files: {hopeless}", holds.BAD_ACCOUNT)
             elif ending:
                 self.abandon(run)
                 core.after(pause, partial(self._fetch_again, run, ending, run.worker and run.worker.link))

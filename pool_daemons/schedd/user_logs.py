@@ -12,6 +12,7 @@ from pool_daemons.jobs import events, holds, values
 from pool_daemons.jobs.launch import NULL, raw
 from pool_daemons.jobs.sandbox import LOG_KEYS
 from pool_daemons.jobs.status import IDLE
+from pool_daemons.schedd.doors import guest_of
 from pool_daemons.schedd.job import Job
 from pool_daemons.schedd.queue import PendingEvents
 from pool_daemons.wire.files import AppendEvents, EventsSafe
@@ -111,6 +112,8 @@ def logs_of(job: Job) -> list[bytes]:
     is_shared = cluster.spellings.keys().isdisjoint((*LOG_KEYS, "iwd"))
     if is_shared and "logs" in cluster.cache:
         return cluster.cache["logs"]  # type: ignore[no-any-return]
+    if guest_of(cluster):  # its paths are those of another machine
+        return []
     names = [name for key in LOG_KEYS if (name := values.text(job, key)) not in ("", NULL) and "\0" not in name]
     paths = list(dict.fromkeys(raw(os.path.join(values.text(job, "iwd", "/"), name)) for name in names))
     if is_shared:
