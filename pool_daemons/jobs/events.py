@@ -9,6 +9,8 @@ from pool_daemons.jobs import values
 
 SUBMIT, EXECUTE, EVICTED, TERMINATED, IMAGE_SIZE, ABORTED = 0, 1, 4, 5, 6, 9
 SUSPENDED, UNSUSPENDED, HELD, RELEASED = 10, 11, 12, 13
+GRID_UP, GRID_DOWN, GRID_SUBMIT = 25, 26, 27
+NODE_EXECUTE, NODE_TERMINATED = 14, 15
 
 NO_USAGE = "Usr 0 00:00:00, Sys 0 00:00:00"
 
@@ -63,6 +65,11 @@ def terminated(job: Scope, status: int, sent: int, received: int, at: float, lef
     )
 
 
+def node_terminated(node: Scope, number: int, status: int) -> str:
+    usage = _usage(node, "remote", "Run") + _usage(node, "remote", "Total")
+    return f"Node {number} terminated.\n{_ending(status)}{usage}"
+
+
 def remarks(texts: Iterable[str]) -> str:
     return "".join([f"\t{line(text)}\n" for text in texts])
 
@@ -94,6 +101,18 @@ def suspended(processes: int) -> str:
 
 def unsuspended() -> str:
     return "Job was unsuspended.\n"
+
+
+def grid_submitted(resource: str, job_id: str) -> str:
+    return f"Job submitted to grid resource\n    GridResource: {line(resource)}\n    GridJobId: {line(job_id)}\n"
+
+
+def grid_down(resource: str, trouble: str) -> str:
+    return f"Detected Down Grid Resource\n    GridResource: {line(resource)}\n    {line(trouble)}\n"
+
+
+def grid_up(resource: str) -> str:
+    return f"Grid Resource Back Up\n    GridResource: {line(resource)}\n"
 
 
 def _ending(status: int) -> str:

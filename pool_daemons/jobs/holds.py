@@ -8,6 +8,7 @@ def _code(number: int, summary: str) -> int:
     return number
 
 
+GRID_FAILURE = _code(0, "Slurm refused or cancelled the job, or lost it.")
 USER_REQUEST = _code(1, "Someone ran condor_hold.")
 JOB_POLICY = _code(3, "The job's periodic_hold or on_exit_hold became true; the job sets the subcode.")
 FAILED_TO_START = _code(6, "The program could not be started.")

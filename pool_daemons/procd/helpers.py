@@ -1,4 +1,4 @@
-"""Shadows and starters: one of each kind for an account, in a private directory, logging through procd."""
+"""Shadows, starters and gridmanagers: one of each for an account, in a private directory, logging through procd."""
 
 import os
 import signal
@@ -21,6 +21,7 @@ from pool_daemons.wire.processes import Spawn, SpawnFailed, StartHelper
 KEPT_NAMES = (b"CONDOR_CONFIG", b"LANG", b"TZ", b"PATH", b"HOME")
 KEPT_PREFIXES = (b"LC_", b"SSL_CERT_")
 MAX_LINE_BYTES = 4096
+PACKAGES = {"shadow": "shadow", "starter": "starter", "gridmanager": "grid"}
 
 
 class Helpers:
@@ -49,9 +50,9 @@ class Helpers:
         if key in self.successors:
             os.close(self.successors.pop(key))
 
-    def kill_all(self, kind: str) -> None:
+    def kill_all(self, kinds: tuple[str, ...]) -> None:
         for key in self.running:
-            if key[0] == kind:
+            if key[0] in kinds:
                 self.kill(key)
 
     def child_ended(self, pid: int, wait_status: int) -> None:
@@ -70,7 +71,7 @@ class Helpers:
         try:
             account = self.accounts.find(name)
             directory = os.fsencode(self.private_directory(kind, name, account))
-            argv = [os.fsencode(word) for word in (sys.executable, "-I", "-m", f"pool_daemons.{kind}.main")]
+            argv = [os.fsencode(word) for word in (sys.executable, "-I", "-m", f"pool_daemons.{PACKAGES[kind]}.main")]
             request = Spawn(0, name, argv[0], argv, environment(account), directory, b"", b"", b"")
             output_fd = self.relay(f"{kind} of {name}")
             try:
@@ -126,7 +127,7 @@ class Helpers:
     def private_directory(self, kind: str, name: str, account: Account | None) -> str:
         if name in ("", ".", "..") or "/" in name or "\0" in name:
             raise PoolError(f"{name!r} is not an account name")
-        path = self.settings.spool if kind == "shadow" else self.settings.execute
+        path = self.settings.execute if kind == "starter" else self.settings.spool
         owner = (account.uid, account.gid) if account else (os.geteuid(), -1)
         with ExitStack() as opened:
             fd = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
@@ -134,7 +135,7 @@ class Helpers:
             # Otherwise a link that condor made could lead root anywhere.
             if account and os.fstat(fd).st_uid != self.settings.condor_uid:
                 raise PoolError(f"{path} does not belong to the condor account", "Change its owner.")
-            if kind == "shadow":
+            if kind != "starter":
                 path = os.path.join(path, "users")
                 fd = own_directory(fd, path, (self.settings.condor_uid, -1), 0o755, opened)
             path = os.path.join(path, name)

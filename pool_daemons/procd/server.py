@@ -25,7 +25,7 @@ from pool_daemons.procd.tree import Forest
 from pool_daemons.wire.message import Failure
 from pool_daemons.wire.processes import Measure, Signal, Spawn, StartHelper, Supervise, Supervising
 
-HELPER_OF = {"schedd": "shadow", "startd": "starter"}
+HELPERS_OF = {"schedd": ("shadow", "gridmanager"), "startd": ("starter",)}
 RECHECK_SECONDS = 0.02  # only a child's death raises SIGCHLD, not a grandchild's
 EXIT_PATIENCE_SECONDS = 10
 WATCH_SECONDS = 2
@@ -44,7 +44,7 @@ class Server:
         self.supervisors: dict[str, Connection] = {}
         self.heard_at: dict[Connection, float] = {}
         self.unanswered: set[str] = set()
-        self.predecessors: dict[str, list[Connection]] = {daemon: [] for daemon in HELPER_OF}
+        self.predecessors: dict[str, list[Connection]] = {daemon: [] for daemon in HELPERS_OF}
 
         marks = Marks(settings.pool_id)
         if count := kill_leftovers(settings, marks):
@@ -90,8 +90,8 @@ class Server:
         self.master_alive = False
         for connection in list(self.supervisors.values()):
             connection.close()
-        for kind in HELPER_OF.values():
-            self.helpers.kill_all(kind)
+        for kinds in HELPERS_OF.values():
+            self.helpers.kill_all(kinds)
         deadline = time.monotonic() + EXIT_PATIENCE_SECONDS
         while (self.jobs.by_connection or self.helpers.pids) and time.monotonic() < deadline:
             self.turn(RECHECK_SECONDS)
@@ -182,7 +182,7 @@ class Server:
             self.log(f"the {daemon} has gone; killing its {len(jobs)} job(s)")
             self.predecessors[daemon].append(connection)
             self.jobs.kill_all_of(connection)
-        self.helpers.kill_all(HELPER_OF[daemon])
+        self.helpers.kill_all(HELPERS_OF[daemon])
 
 
 def next_ended_child() -> int:

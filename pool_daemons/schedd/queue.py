@@ -1,7 +1,7 @@
 """The table of jobs, its counters, and the list of changes that the next commit must hold."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from pool_daemons.jobs.status import STATUS_COUNT
@@ -39,6 +39,7 @@ class Recovered:
     events: list[PendingEvents] = field(default_factory=list)
     last_cluster: int = 0
     identity: str = ""
+    history_of: Callable[[int], Iterable[Job]] = lambda _: ()  # a cluster's jobs that have left the queue
 
 
 def no_counts() -> list[int]:

@@ -3,8 +3,10 @@
 import os
 from dataclasses import dataclass, field
 
-from pool_daemons.classad import Stored
+from pool_daemons.classad import Stored, WireAd, to_wire
 from pool_daemons.config import Config
+from pool_daemons.errors import PoolError
+from pool_daemons.jobs.grid_resource import Resource
 
 ACTIONS = ("Remove", "Hold", "Release", "Vacate")
 
@@ -17,6 +19,28 @@ class Rule:
     condition: Stored
     reason: Stored | None = None
     subcode: Stored | None = None
+
+
+@dataclass(frozen=True)
+class GridRoute:
+    name: str
+    resource: str
+    requirements: Stored
+    after_seconds: float = 600
+    recall_seconds: float = 3600
+    most_jobs: int = 100
+    most_idle: int = 20
+    attributes: WireAd = field(default_factory=dict)  # which replace the job's own
+
+
+@dataclass
+class GridSettings:
+    directory: str = ".condor/grid"
+    setup: str = ""
+    call_seconds: float = 60
+    probe_seconds: float = 30
+    most_jobs_per_resource: int = 1000
+    routes: dict[str, GridRoute] = field(default_factory=dict)
 
 
 @dataclass
@@ -39,10 +63,12 @@ class Settings:
     immutable: frozenset[str] = frozenset()
     protected: frozenset[str] = frozenset()
     policy_seconds: float = 60
+    gathering_seconds: float = 600
     rules: dict[str, list[Rule]] = field(default_factory=dict)  # by action
     mail_program: str = "/usr/bin/mail"
     mail_domain: str = ""
     history_records: int = 1_000_000
+    grid: GridSettings = field(default_factory=GridSettings)
 
 
 def read_settings(config: Config, host: str, address: str, personal: bool) -> Settings:
@@ -75,10 +101,47 @@ def read_settings(config: Config, host: str, address: str, personal: bool) -> Se
         immutable=frozenset(name.lower() for name in config.items("IMMUTABLE_JOB_ATTRS")),
         protected=frozenset(name.lower() for name in config.items("PROTECTED_JOB_ATTRS")),
         policy_seconds=max(config.number("PERIODIC_EXPR_INTERVAL"), 1),
+        gathering_seconds=max(config.number("UNUSED_CLAIM_TIMEOUT"), 1),
         rules={action: rules for action in ACTIONS if (rules := read_rules(config, action))},
         mail_program=config.text("MAIL"),
         mail_domain=config.text("EMAIL_DOMAIN") or config.text("UID_DOMAIN"),
         history_records=config.integer("POOL_HISTORY_RECORDS"),
+        grid=GridSettings(
+            directory=config.text("POOL_GRID_DIRECTORY"),
+            setup=config.text("POOL_GRID_SETUP"),
+            call_seconds=max(config.number("GRIDMANAGER_GAHP_CALL_TIMEOUT"), 1),
+            probe_seconds=max(config.number("GRIDMANAGER_JOB_PROBE_INTERVAL"), 0.1),
+            most_jobs_per_resource=config.integer("GRIDMANAGER_MAX_SUBMITTED_JOBS_PER_RESOURCE"),
+            routes={name: read_route(config, name) for name in config.items("POOL_ROUTES")},
+        ),
+    )
+
+
+def read_route(config: Config, name: str) -> GridRoute:
+    base = f"POOL_ROUTE_{name}"
+    resource, requirements = config.text(f"{base}_RESOURCE"), config.expression(f"{base}_REQUIREMENTS")
+    if not resource or requirements is None:
+        fix = f"Set {base}_RESOURCE to its cluster, and {base}_REQUIREMENTS to the jobs that may go there."
+        raise config.error("POOL_ROUTES", f"the route {name} is incomplete", fix)
+    try:
+        Resource(resource)
+    except PoolError as error:
+        raise config.error(f"{base}_RESOURCE", error.cause, error.fix) from None
+    attributes = {
+        "BatchQueue": config.get(f"{base}_QUEUE"),
+        "BatchProject": config.get(f"{base}_PROJECT"),
+        "BatchRuntime": config.expression(f"{base}_RUNTIME"),
+        "BatchExtraSubmitArgs": config.get(f"{base}_EXTRA_ARGS"),
+    }
+    return GridRoute(
+        name,
+        " ".join(resource.split()),
+        requirements,
+        config.number(f"{base}_AFTER", GridRoute.after_seconds),
+        config.number(f"{base}_RECALL", GridRoute.recall_seconds),
+        config.integer(f"{base}_MAX_JOBS", GridRoute.most_jobs),
+        config.integer(f"{base}_MAX_IDLE", GridRoute.most_idle),
+        {attribute: to_wire(value) for attribute, value in attributes.items() if value},
     )
 
 

@@ -11,13 +11,13 @@ from pool_daemons.wire.message import Message
 
 
 class StartHelper(Message):
-    """Make this connection the standard input of a new shadow or starter, or answer with a Failure.
+    """Make this connection the standard input of a new helper, or answer with a Failure.
 
     Procd reads nothing after this frame, and first kills any earlier helper of that kind and account. The helper
-    runs in a private directory named after the account, under SPOOL/users for a shadow and EXECUTE for a starter.
+    runs in a private directory named after the account, under EXECUTE for a starter and otherwise SPOOL/users.
     """
 
-    kind: Literal["shadow", "starter"]
+    kind: Literal["shadow", "starter", "gridmanager"]
     account: str
 
 
