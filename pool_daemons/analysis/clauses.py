@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from pool_daemons.classad import Ad, Expr, Stored, evaluate, is_true, parse, referenced_names, unparse
+from pool_daemons.classad import Ad, Expr, Stored, as_number, evaluate, is_true, parse, referenced_names, unparse
 from pool_daemons.classad.forms import value_tree
 from pool_daemons.jobs import status
 
@@ -70,6 +70,18 @@ def requested(job: Ad) -> dict[str, Stored]:
 def fits(job: Ad, slot: EmptySlot | Ad) -> bool:
     tests = [job.get("Requirements", True), *requested(job).values()]
     return all(is_true(evaluate(test, job, slot)) for test in tests)
+
+
+def nodes_wanted(job: Ad) -> int:
+    return int(as_number(job.evaluate("MinHosts"), 1)) if job.lookup("jobuniverse") == status.PARALLEL else 1
+
+
+def room_for(job: Ad, slot: EmptySlot) -> int:
+    """How many of the job's nodes a slot that it fits could hold."""
+    if slot.lookup("partitionableslot") is not True:
+        return 1
+    needs = {key.removeprefix("request"): as_number(job.evaluate(key, slot)) for key in requested(job)}
+    return int(min((as_number(evaluate(slot.lookup(name), slot)) // max(needs[name], 1) for name in needs), default=1))
 
 
 def is_dynamic(slot: Ad) -> bool:

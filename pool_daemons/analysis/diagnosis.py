@@ -2,8 +2,17 @@
 
 from __future__ import annotations
 
-from pool_daemons.analysis.clauses import Clause, EmptySlot, clauses_of, fits, is_dynamic, needs_slot
-from pool_daemons.analysis.obstacles import obstacles, shortened
+from pool_daemons.analysis.clauses import (
+    Clause,
+    EmptySlot,
+    clauses_of,
+    fits,
+    is_dynamic,
+    needs_slot,
+    nodes_wanted,
+    room_for,
+)
+from pool_daemons.analysis.obstacles import obstacles, shortened, too_many_nodes
 from pool_daemons.classad import Ad, as_number, is_true
 from pool_daemons.jobs import holds, status
 
@@ -68,6 +77,11 @@ class Diagnosis:
     def why_idle(self) -> str:
         busy = len(self.slots[YOURS]) + len(self.slots[OTHERS])
         limits = self.job.get("ConcurrencyLimits")
+        if (wanted := nodes_wanted(self.job)) > 1 and (busy or self.slots[ABLE]):
+            room = sum(room_for(self.job, slot) for standing in (YOURS, OTHERS, ABLE) for slot in self.slots[standing])
+            if room < wanted:
+                return too_many_nodes(wanted, room)
+            return f"waits for {wanted} slots at once; once it has the first, it keeps each that falls free."
         if self.slots[ABLE] and limits:
             return f"fits a free slot, so it waits for its concurrency limits ({limits}); wait, or have them raised."
         if self.slots[ABLE]:

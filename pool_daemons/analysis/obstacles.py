@@ -4,7 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from pool_daemons.analysis.clauses import Clause, EmptySlot, fits, is_dynamic, job_clauses, needs_slot
+from pool_daemons.analysis.clauses import (
+    Clause,
+    EmptySlot,
+    fits,
+    is_dynamic,
+    job_clauses,
+    needs_slot,
+    nodes_wanted,
+    room_for,
+)
 from pool_daemons.classad import UNDEFINED, Ad, Expr, Value, evaluate, unparse
 from pool_daemons.classad.tree import levels, plain_reference, ungrouped
 from pool_daemons.errors import did_you_mean
@@ -31,13 +40,19 @@ def never_runs(job: Ad, slots: Iterable[Ad]) -> list[str]:
     """Warnings for a job that no slot could run, even with nothing else running and whatever its START says."""
     if not needs_slot(job):
         return []
-    rejected = []
-    for ad in slots:
-        if not is_dynamic(ad):
-            if fits(job, slot := EmptySlot(ad)):
-                return []
+    rejected, room, wanted = [], 0, nodes_wanted(job)
+    for slot in (EmptySlot(ad) for ad in slots if not is_dynamic(ad)):
+        if not fits(job, slot):
             rejected.append(slot)
+        elif (room := room + max(room_for(job, slot), 1)) >= wanted:
+            return []
+    if room:
+        return [f"This job {too_many_nodes(wanted, room)}"]
     return [f"No slot can run this job: {obstacle}" for obstacle in obstacles(job, rejected)]
+
+
+def too_many_nodes(wanted: int, room: int) -> str:
+    return f"needs {wanted} slots at once, and the pool has room for {room}; lower machine_count, or request less."
 
 
 def obstacles(job: Ad, slots: list[EmptySlot]) -> list[Obstacle]:

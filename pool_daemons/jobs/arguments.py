@@ -1,6 +1,12 @@
 """Word lists as job ads hold them in Arguments and Environment: single quotes group, and a doubled one is literal."""
 
+from __future__ import annotations
+
 from pool_daemons.errors import PoolError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from pool_daemons.config import Config
 
 BLANKS = " \t\r\n"
 
@@ -45,3 +51,14 @@ def _quoted(word: str) -> str:
     if word and not any(special in word for special in BLANKS + "'"):
         return word
     return "'" + word.replace("'", "''") + "'"
+
+
+def knob_words(config: Config, knob: str, separator: str = "") -> list[str]:
+    """In double quotes, single quotes group words, as in a submit file. Without them nothing does."""
+    text = config.text(knob)
+    if len(text) < 2 or not text[0] == text[-1] == '"':
+        return list(filter(None, text.split(separator))) if separator else split_plain(text)
+    try:
+        return split_arguments(text[1:-1].replace('""', '"'))
+    except PoolError as error:
+        raise config.error(knob, f"{knob}: {error.cause}", error.fix) from None

@@ -38,9 +38,12 @@ def path_of(job: Scope, key: str) -> bytes:
     return raw(os.path.join(values.text(job, "iwd", "/"), values.text(job, key) or NULL))
 
 
+def word_list(quoted: str, plain: str) -> list[str]:
+    return split_arguments(quoted) if quoted else split_plain(plain)
+
+
 def arguments(job: Scope) -> list[str]:
-    quoted = values.text(job, "arguments")
-    return split_arguments(quoted) if quoted else split_plain(values.text(job, "args"))
+    return word_list(values.text(job, "arguments"), values.text(job, "args"))
 
 
 @functools.lru_cache(maxsize=64)

@@ -7,6 +7,7 @@ from collections import Counter
 from pool_daemons.classad import Scope
 from pool_daemons.jobs import values
 from pool_daemons.jobs.launch import NULL, path_of, raw
+from pool_daemons.jobs.status import JAVA
 from pool_daemons.wire.files import STDERR, STDOUT, Placement, Source
 
 URL_PUNCTUATION = "%/:=&?~#+!$,;'@()*[]"
@@ -62,7 +63,12 @@ def inputs(job: Scope) -> list[Source]:
     for name in values.names(job, "transferinput"):
         if not is_url(name):
             sources.append(Source(raw(os.path.join(directory, name)), arrival_name(name, preserve)))
-    return distinct(sources)
+    return distinct(sources + jar_files(job))
+
+
+def jar_files(job: Scope) -> list[Source]:
+    names = values.names(job, "jarfiles") if job.lookup("jobuniverse") == JAVA else []
+    return [Source(raw(os.path.join(values.text(job, "iwd", "/"), name)), arrival_name(name, False)) for name in names]
 
 
 def distinct(sources: list[Source]) -> list[Source]:

@@ -6,6 +6,7 @@ from pool_daemons.classad import Expr, WireAd
 from pool_daemons.negotiator.accounts import Account
 from pool_daemons.negotiator.claims import Claim
 from pool_daemons.negotiator.demand import SPARE_SHAPES, Group, Schedd, Shapes
+from pool_daemons.negotiator.gangs import Gangs
 from pool_daemons.negotiator.matches import Matches, Outbox
 from pool_daemons.negotiator.policy import Policy
 from pool_daemons.negotiator.reclaim import Reclaim, is_spare
@@ -48,6 +49,7 @@ class Matchmaker:
         self._turns = Turns(self.ledger, self.slots, self.matches, stopwatch)
         self._reservations = Reservations(self.ledger, self.slots, self.matches)
         self._reviews = Reviews(self.slots, self._turns, stopwatch)
+        self._gangs = Gangs(self.slots, self._outbox, self._start_waiting)
         self._significant: list[str] = []
         self._names_sifted = 0
         self._now = self._next_tick = self._next_tidy = 0.0
@@ -114,6 +116,8 @@ class Matchmaker:
             group = Group(schedd, demand, shape, self.ledger.submitter(demand.submitter))
             schedd.groups[demand.group] = group
             self._shapes.groups[shape][group] = None
+            if group.together:
+                self._gangs.add(group)
         was_waiting = group.wanted
         group.recount(demand)
         if group.idle <= 0:
@@ -130,6 +134,7 @@ class Matchmaker:
         group.idle = 0
         del group.schedd.groups[group.number]
         del self._shapes.groups[group.shape][group]
+        self._gangs.drop(group)
         self._turns.drop(group)
         self._reviews.drop(group)
         self._reservations.trim(group)
@@ -160,8 +165,12 @@ class Matchmaker:
         self._tell_significant()
         self._reservations.collect(changed, now)
         self._update_markets()
+        self._gangs.review(now)
+        if holder := self._gangs.floor.holder:
+            self._turns.fill(holder, now)
         self._turns.serve(now)
         self._update_markets()
+        self._gangs.review(now)
         if reclaim := self._reviews.hear(self._reclaim, now):
             self._outbox += reclaim.messages()
             self._update_markets()

@@ -21,19 +21,28 @@ class Schedd:
         self.regrouping = False  # it has yet to answer a Significant
 
 
+class Floor:
+    """Which parallel job is gathering slots; see gangs.py."""
+
+    holder: "Group | None" = None
+
+
 class Group:
     """Idle jobs that one Match can serve equally well."""
 
     __slots__ = (
         "answered",
+        "floor",
         "gave_up_at",
         "idle",
+        "is_barred",
         "number",
         "order",
         "schedd",
         "sent",
         "shape",
         "submitter",
+        "together",
         "waiting_since",
     )
 
@@ -46,11 +55,24 @@ class Group:
         self.idle = self.answered = self.sent = 0
         self.waiting_since: float | None = None  # since it last got a match, and found no room for more
         self.gave_up_at: float | None = None  # when a reservation for it last ran out
+        self.together = max(demand.together, 0)
+        self.floor: Floor | None = None
+        self.is_barred = bool(self.together)
 
     @property
     def wanted(self) -> int:
         """How many more Matches it can use."""
-        return 0 if self.schedd.regrouping else max(0, self.idle - (self.sent - self.answered))
+        if self.schedd.regrouping or (self.floor and (self.is_barred or self.floor.holder not in (None, self))):
+            return 0
+        return max(0, self.idle - (self.sent - self.answered))
+
+    @property
+    def is_gathering(self) -> bool:
+        return 0 < self.idle - (self.sent - self.answered) < self.together
+
+    @property
+    def has_floor(self) -> bool:
+        return self.floor is not None and self.floor.holder is self
 
     def waited(self, now: float) -> float:
         return 0.0 if self.waiting_since is None else now - self.waiting_since

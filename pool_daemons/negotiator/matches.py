@@ -60,6 +60,8 @@ class Matches:
             self._slots.pledge(victim, True)
         group.sent += 1
         group.waiting_since = None
+        if group.floor:
+            group.floor.holder = group if group.is_gathering else None
         match = Match(group.number, claim, slot.name, slot.ad.text("myaddress"), [victim.id for victim in victims])
         self._outbox.append((group.schedd.link, match))
 

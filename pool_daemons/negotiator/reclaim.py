@@ -55,7 +55,9 @@ class Reclaim:
     def make_room(self, group: Group, suitable: dict[Look, Verdict]) -> None:
         rivals = self._rivals(group.submitter)
         yielding = list(dict.fromkeys([*self._spare, *rivals, *self._overtakers(group)]))
-        yielding = [claim for claim in yielding if self._schedd_of(claim)]
+        if group.has_floor:
+            yielding = [claim for claims in self._slots.claims_of.values() for claim in claims]
+        yielding = [claim for claim in yielding if self._schedd_of(claim) and not is_gathered(claim)]
         yielding.sort(key=lambda claim: (claim in self._spare, claim.since), reverse=True)
         charge = charge_for(group, min(suitable.values(), key=lambda verdict: verdict.weight))
         if self._ledger.allows(charge):
@@ -113,12 +115,12 @@ class Reclaim:
         return found
 
     def _is_fair(self, group: Group, claims: list[Claim]) -> bool:
-        return fair_to_take(
+        return group.has_floor or fair_to_take(
             self._ledger, group.submitter, (claim for claim in claims if claim not in self._spare), self._now
         )
 
     def _may_wait_for(self, group: Group, claim: Claim) -> bool:
-        return claim in self._spare or group.may_wait_for(claim.since)
+        return claim in self._spare or group.has_floor or group.may_wait_for(claim.since)
 
     def _lift_limits(self, group: Group, charge: Charge, yielding: list[Claim]) -> None:
         """Ask back the claims that hold the quota or the concurrency limits that the group lacks."""
@@ -152,7 +154,7 @@ class Reclaim:
             elif each.claim.asked_of or self._is_fair(group, [each.claim]):
                 enough.append(each.claim)
         self._ask(group, enough)
-        if enough and (group.waited(self._now) < BRIEF_SECONDS or enough[0] in self._spare):
+        if enough and not group.has_floor and (group.waited(self._now) < BRIEF_SECONDS or enough[0] in self._spare):
             return True
         return self._gather(group, too_small) or bool(enough)
 
@@ -193,5 +195,12 @@ class Reclaim:
         return self._schedds.get(claim.schedd)
 
 
+def is_gathered(claim: Claim) -> bool:
+    """A parallel job's claim runs that one job and then comes back, so there is nothing to ask."""
+    return bool(claim.origin and claim.origin.together)
+
+
 def is_spare(claim: Claim, now: float) -> bool:
+    if is_gathered(claim):
+        return False
     return not (claim.origin and claim.origin.idle) or now - claim.since >= BETWEEN_JOBS_SECONDS

@@ -110,9 +110,17 @@ class Turns:
             matched = self._match(group, now)
             if matched:
                 self._effort[submitter] = 0
+                self.fill(group, now)
             if not matched or not group.wanted:
                 queue.pop()
             if matched or out_of_time():
+                return
+
+    def fill(self, group: Group, now: float) -> None:
+        """A parallel job that has the floor takes all the free slots that it needs."""
+        while group.has_floor and self._slots.offers:
+            self._slots.offers.search(group.shape, now, lambda: False)
+            if not self._match(group, now):
                 return
 
     def _match(self, group: Group, now: float) -> bool:

@@ -53,7 +53,7 @@ class Claims:
         if group:
             group.answered += 1
             core.groups.changed[group] = None
-        if group is None or group.idle <= group.claiming or message.claim in self.by_id:
+        if group is None or group.lacking <= 0 or message.claim in self.by_id:
             self._decline(message.claim, failed=False)
             return
         job = group.head()
@@ -71,7 +71,7 @@ class Claims:
         for claim in filter(None, map(self.by_id.get, message.claims)):
             claim.is_last_job = True
             if claim in self.idle:
-                self._release(claim)
+                self.release(claim)
 
     # From startds
 
@@ -83,10 +83,13 @@ class Claims:
             claim.slot, claim.as_owner = Ad.from_wire(message.slot), message.as_owner
         except PoolError as error:
             self.core.note(f"{worker.host} sent a slot ad that cannot be read: {error}")
-            self._release(claim)
+            self.release(claim)
             return
         self._stop_asking(claim)
-        self.freed.append((claim, 0))
+        if claim.group.together:
+            self.core.gathering.keep(claim)
+        else:
+            self.freed.append((claim, 0))
 
     def ended(self, worker: Worker, message: messages.Unclaimed) -> None:
         if claim := worker.claims.get(message.claim):
@@ -100,6 +103,9 @@ class Claims:
             self._decline(claim.id, failed=True)
         if claim.run:
             claim.run.claim = None
+        if claim in claim.group.held:
+            del claim.group.held[claim]
+            self.core.groups.changed[claim.group] = None
         del self.by_id[claim.id], claim.worker.claims[claim.id]
         self.idle.pop(claim, None)
 
@@ -122,14 +128,14 @@ class Claims:
             if patience > 0 and not claim.is_last_job:
                 self._keep_idle(claim, patience)
             else:
-                self._release(claim)
+                self.release(claim)
 
     def _keep_idle(self, claim: Claim, seconds: float) -> None:
         runs_started = claim.runs_started
 
         def expire() -> None:
             if claim in self.idle and claim.runs_started == runs_started:
-                self._release(claim)
+                self.release(claim)
 
         self.idle[claim] = None
         self.core.after(seconds, expire)
@@ -161,7 +167,7 @@ class Claims:
 
     def _judge(self, claim: Claim, group: Group) -> bool:
         job, slot, now = group.head(), claim.slot, self.core.now
-        if claim.worker.host in group.shunned:
+        if group.together or claim.worker.host in group.shunned:
             return False
         if group.key == claim.group.key and not group.volatile:
             return True
@@ -173,7 +179,7 @@ class Claims:
             and values.flag(slot, "requirements", False, job, now)
         )
 
-    def _release(self, claim: Claim) -> None:
+    def release(self, claim: Claim) -> None:
         self.core.workers.tell(claim.worker, messages.Release(claim.id))
         self.forget(claim)
 

@@ -11,10 +11,12 @@ from typing import Any
 from pool_daemons.daemon.core import Core, Handlers, Streams
 from pool_daemons.schedd.actions import Actions
 from pool_daemons.schedd.claims import Claims
+from pool_daemons.schedd.gathering import Gathering
 from pool_daemons.schedd.groups import Groups
 from pool_daemons.schedd.local import LocalRuns
 from pool_daemons.schedd.notices import Notices
 from pool_daemons.schedd.outcomes import Outcomes
+from pool_daemons.schedd.parallel import Parallel
 from pool_daemons.schedd.policy import Policy
 from pool_daemons.schedd.queue import Changes, Queue, Recovered
 from pool_daemons.schedd.runs import Run, Runs
@@ -50,6 +52,8 @@ class Schedd(Core):
         self.claims = Claims(self)
         self.workers = Workers(self)
         self.runs = Runs(self)
+        self.gathering = Gathering(self)
+        self.parallel = Parallel(self)
         self.transfers = Transfers(self)
         self.spool = Spool(self)
         self.outcomes = Outcomes(self)
@@ -88,6 +92,7 @@ class Schedd(Core):
             messages.Attached: self.workers.attached,
             messages.Claimed: self.claims.granted,
             messages.Unclaimed: self.claims.ended,
+            messages.Ready: partial(self._if_current, self.parallel.ready),
             messages.Started: partial(self._if_current, runs.started),
             messages.Progress: partial(self._if_current, runs.progress),
             messages.Paused: partial(self._if_current, runs.paused),
@@ -104,6 +109,7 @@ class Schedd(Core):
         self.from_negotiator: Handlers = {
             matching.Match: self.claims.match,
             matching.HandBack: self.claims.hand_back,
+            matching.Disband: self.gathering.disband,
             matching.Significant: self.groups.take_significant,
         }
         self.from_procd: Handlers = {
@@ -129,7 +135,7 @@ class Schedd(Core):
             self.starts.restore(cluster)
         runs = [self.runs.recover(job) for job in self.queue if "RunLeaseDuration" in job.own]
         for run in runs:
-            if run.worker is None and run.job.run is run:
+            if run.worker is None and run.job.run is run and run.job not in self.parallel.gangs:
                 self.runs.lost(run, "the schedd restarted")
 
     def _tidy(self) -> None:

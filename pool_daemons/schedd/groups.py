@@ -11,15 +11,17 @@ from typing import TYPE_CHECKING
 from pool_daemons.classad import Expr, WireAd, parse, referenced_names, to_wire, unparse
 from pool_daemons.errors import PoolError
 from pool_daemons.jobs import values
+from pool_daemons.jobs.status import MOST_NODES, PARALLEL
 from pool_daemons.schedd.job import Job
 from pool_daemons.wire.matching import Demand, Demands, Regrouped, Significant
 
 if TYPE_CHECKING:
+    from pool_daemons.schedd.claims import Claim
     from pool_daemons.schedd.core import Schedd
 
 ALWAYS_SIGNIFICANT = ("requirements", "rank", "concurrencylimits")
 # These decide a job's group too, without being shown to the negotiator.
-ALSO_DISTINCT = frozenset({"jobprio", "accountinggroup", "lastfailedhost"})
+ALSO_DISTINCT = frozenset({"jobprio", "accountinggroup", "lastfailedhost", "minhosts"})
 DEMANDS_PER_MESSAGE = 500
 FAILED_HOST_PENALTY = 1e9
 
@@ -35,11 +37,18 @@ class Group:
     volatile: bool
     shunned: frozenset[str]  # hosts whose claims must not be reused for it
     order: tuple[int, int, int]  # by priority, then by its first job
+    together: int = 0  # the slots that each of its jobs needs at once, if they are parallel jobs
+    held: dict[Claim, None] = field(default_factory=dict)  # those that its first job has so far
     jobs: list[Job] = field(default_factory=list)  # a heap; entries that have left are skipped
     idle: int = 0
     claiming: int = 0
     answered: int = 0
     told: tuple[int, int] | None = None  # the idle and answered of the last Demand
+
+    @property
+    def lacking(self) -> int:
+        """How many more matches it can use."""
+        return (self.together - len(self.held) if self.together and self.idle else self.idle) - self.claiming
 
     def head(self) -> Job:
         while self.jobs[0].group is not self:
@@ -74,6 +83,8 @@ class Groups:
         if not group.idle:
             del self.by_key[group.key], self.by_id[group.id]
             group.jobs.clear()
+            if group.held:
+                self.core.gathering.release(group)
             siblings = self.of_submitter[group.submitter]
             del siblings[bisect.bisect_left(siblings, (group.order, group.id), key=place)]
             if not siblings:
@@ -118,7 +129,7 @@ class Groups:
         self.must_greet = self.must_confirm = False
 
     def _demand(self, group: Group) -> Demand | None:
-        wanted = max(group.idle - group.claiming, 0)
+        wanted = max(group.lacking, 0)
         is_new = group.told is None or not group.told[0]
         told_idle, told_answered = group.told or (0, 0)
         # A long queue that shrinks a little changes nothing for the negotiator.
@@ -134,6 +145,7 @@ class Groups:
         demand = Demand(group.id, wanted, group.answered, first)
         if is_new:
             demand.ad, demand.submitter, demand.priority = group.ad, group.submitter[1], group.priority
+            demand.together = group.together
         return demand
 
     # Telling jobs apart
@@ -156,6 +168,9 @@ class Groups:
             volatile=volatile,
             shunned=banned | {failed},
             order=(-priority, job.cluster.id, job.proc),
+            together=min(max(values.integer(job, "minhosts"), 1), MOST_NODES)
+            if job.cluster.universe == PARALLEL
+            else 0,
         )
         self.by_key[key] = self.by_id[group.id] = group
         bisect.insort(self.of_submitter.setdefault(submitter, []), group, key=place)
@@ -186,6 +201,7 @@ class Groups:
             names |= {name.lower() for name in job.to_wire()}
         ad = {name: to_wire(found) for name in sorted(names) if (found := job.lookup(name)) is not None}
         others = [values.value(job, name) for name in sorted(ALSO_DISTINCT)]
+        others.append(cluster.universe == PARALLEL)
         key = cluster.owner, cluster.uid, repr(ad), repr(others), self.core.suspects.banned(cluster.owner)
         return names, (key, ad, volatile)
 

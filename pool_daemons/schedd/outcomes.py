@@ -28,6 +28,9 @@ class Outcomes:
     def conclude(self, run: Run, ending: Ended, trouble: Trouble | None = None) -> None:
         """`trouble` is what went wrong with the run's files."""
         core, job = self.core, run.job
+        if run.gang:
+            core.parallel.ended(run.gang, run, ending, trouble)
+            return
         if ending.how == "checkpointed" and job.status in ACTIVE and not trouble:
             job.count("NumCkpts")
             core.queue.save(job)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from pool_daemons.classad import Ad
 from pool_daemons.daemon.core import Route
 from pool_daemons.errors import PoolError
 from pool_daemons.jobs import events, holds, values
@@ -21,6 +22,7 @@ from pool_daemons.wire.runs import Ended, Forget, Paused, Progress, Start, Start
 if TYPE_CHECKING:
     from pool_daemons.schedd.claims import Claim
     from pool_daemons.schedd.core import Schedd
+    from pool_daemons.schedd.parallel import Gang
     from pool_daemons.schedd.workers import Worker
 
 ACTIVE = (RUNNING, SUSPENDED)
@@ -36,6 +38,7 @@ class Run:
     job: Job
     worker: Worker | None  # None on the submit host itself
     claim: Claim | None = None
+    gang: Gang | None = None  # if it is one node of a parallel job
     transfers: bool = False
     lease: float = 0
     route: Route | None = None
@@ -64,15 +67,10 @@ class Runs:
             return False
         if core.starts.has_missed_its_time(job):
             return False
-        mode = values.text(job, "shouldtransferfiles", "IF_NEEDED").upper()
-        transfers = (
-            mode == "YES"
-            or "StageInFinish" in job.own
-            or (mode != "NO" and not shares_files(job, claim, core.settings))
-        )
+        transfers = wants_transfer(job, claim, core.settings)
         run = claim.run = self.begin(job, worker, values.text(slot, "name"), worker.address, transfers)
         run.claim, worker.runs[run.id] = claim, run
-        job.own |= {f"{name}Provisioned": size for name in PROVISIONED if (size := values.integer(slot, name.lower()))}
+        job.own |= provisioned(slot)
         if devices := values.text(slot, "assignedgpus"):
             job.own["AssignedGPUs"] = devices
         shared = None if claim.shared_sent is job.cluster else job.cluster.ad.to_wire()
@@ -99,6 +97,8 @@ class Runs:
 
     def recover(self, job: Job) -> Run:
         """The job had a run when the last schedd ended."""
+        if "RunNodes" in job.own:
+            return self.core.parallel.recover(job)
         address = values.text(job, "startdipaddr")
         worker = None if self.core.local.handles(job) else self.core.workers.at(address)
         run = job.run = Run(f"{job}.{values.integer(job, 'numshadowstarts')}", job, worker)
@@ -109,7 +109,9 @@ class Runs:
         return run
 
     def reattached(self, run: Run) -> None:
-        if run.job.status not in ACTIVE:
+        if run.gang:
+            self.core.parallel.reattached(run.gang, run)
+        elif run.job.status not in ACTIVE:
             self.steer(run, "remove" if run.job.status == REMOVED else "hold")
         elif run.has_started:
             self.core.transfers.stream_outputs(run)
@@ -117,21 +119,28 @@ class Runs:
     def steer(self, run: Run, action: Any) -> None:
         if run.worker:
             self.core.workers.tell(run.worker, Steer(run.id, action))
+        elif gang := self.core.parallel.gangs.get(run.job):
+            self.core.parallel.steer(gang, action)
         else:
             self.core.local.steer(run, action)
 
     def lost(self, run: Run, reason: str) -> None:
         """The run is surely dead, and nothing of it can be had."""
-        self.core.outcomes.conclude(run, Ended(run.id, "evicted" if run.has_started else "unstarted", reason=reason))
+        has_started = (run.gang.run if run.gang else run).has_started
+        self.core.outcomes.conclude(run, Ended(run.id, "evicted" if has_started else "unstarted", reason=reason))
 
     def detach(self, run: Run) -> None:
         job = run.job
-        self.core.transfers.abandon(run)
-        job.run = None
         job.own["LastRemoteHost"] = job.own["RemoteHost"]
         for name in ("RemoteHost", "StartdIpAddr", "RunLeaseDuration", "RunTransfersFiles", "ShadowBday"):
             job.own.pop(name, None)
         self.core.queue.save(job)
+        self.leave_worker(run)
+
+    def leave_worker(self, run: Run) -> None:
+        job = run.job
+        self.core.transfers.abandon(run)
+        job.run = None
         if run.worker:
             del run.worker.runs[run.id]
             self.core.workers.tell(run.worker, Forget(run.id))
@@ -143,6 +152,9 @@ class Runs:
     def started(self, run: Run, message: Started) -> None:
         core, job = self.core, run.job
         run.input_bytes = bounded(message.input_bytes)
+        if run.gang:
+            core.transfers.stream_outputs(run)
+            return
         if run.has_started or job.status not in ACTIVE:
             return
         core.streams.drop(run.route)
@@ -157,6 +169,9 @@ class Runs:
         core.policy.review(job)
 
     def progress(self, run: Run, message: Progress) -> None:
+        if run.gang:
+            self.core.parallel.progress(run.gang, run, message)
+            return
         before = run.job.own.get("MemoryUsage")
         record_usage(run.job, message.usage, message.disk_kb)
         self.core.queue.save(run.job)
@@ -166,7 +181,9 @@ class Runs:
 
     def paused(self, run: Run, message: Paused) -> None:
         core, job = self.core, run.job
-        if message.suspended and job.status == RUNNING:
+        if run.gang:
+            core.parallel.paused(run.gang, run, message)
+        elif message.suspended and job.status == RUNNING:
             job.count("TotalSuspensions")
             job.own["LastSuspensionTime"] = int(core.now)
             core.queue.set_status(job, SUSPENDED, core.now)
@@ -181,8 +198,19 @@ class Runs:
         self.core.transfers.abandon(run)
         ending.status = max(-255, min(ending.status, 255))
         record_usage(run.job, ending.usage, ending.disk_kb)
+        if run.gang:
+            self.core.parallel.before_files(run.gang, run, ending)
         if not (ending.has_files and self.core.transfers.fetch(run, as_run(run.job), ending)):
             self.core.outcomes.conclude(run, ending)
+
+
+def provisioned(slot: Ad) -> dict[str, int]:
+    return {f"{name}Provisioned": size for name in PROVISIONED if (size := values.integer(slot, name.lower()))}
+
+
+def wants_transfer(job: Job, claim: Claim, settings: Settings) -> bool:
+    mode = values.text(job, "shouldtransferfiles", "IF_NEEDED").upper()
+    return mode == "YES" or "StageInFinish" in job.own or (mode != "NO" and not shares_files(job, claim, settings))
 
 
 def shares_files(job: Job, claim: Claim, settings: Settings) -> bool:

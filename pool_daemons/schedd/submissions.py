@@ -6,7 +6,7 @@ from pool_daemons.classad import Ad, WireAd, from_wire, is_name, to_wire
 from pool_daemons.errors import PoolError
 from pool_daemons.jobs import values
 from pool_daemons.jobs.attributes import FIXED, STATE, with_access
-from pool_daemons.jobs.status import HELD, IDLE, LOCAL, SCHEDULER, VANILLA
+from pool_daemons.jobs.status import HELD, IDLE, PARALLEL, RUNNABLE, VANILLA
 from pool_daemons.schedd.cron import cron_fields, next_time
 from pool_daemons.schedd.job import Cluster, Job
 from pool_daemons.schedd.queue import Queue
@@ -112,6 +112,8 @@ class Submission:
             ad["SUBMIT_GROUP_ID"] = ad.get("SUBMIT_GROUP_ID", group if group in groups else groups[0])
             if "AccountingGroup" not in ad:
                 ad.update({"AcctGroup": groups[0], "AcctGroupUser": owner, "AccountingGroup": f"{groups[0]}.{owner}"})
+        if ad.get("JobUniverse") == PARALLEL:  # as START and RANK of HTCondor's dedicated machines expect
+            ad["Scheduler"] = f"DedicatedScheduler@{settings.name}"
         cluster = Cluster(number, self.user.uid, ad)
         self._check_identity(Job(cluster, 0, {}))
         if "DeferralWindow" in ad and (fields := cron_fields(ad)):
@@ -120,8 +122,8 @@ class Submission:
 
     def _check_identity(self, job: Job) -> None:
         universe = job.lookup("jobuniverse")
-        if universe != job.cluster.universe or universe not in (VANILLA, LOCAL, SCHEDULER):
-            raise PoolError(f"this pool cannot run universe {universe}", "Use vanilla, local or scheduler.")
+        if universe != job.cluster.universe or universe not in RUNNABLE:
+            raise PoolError(f"this pool cannot run universe {universe}", "Use vanilla, or a container.")
         claimed = {key: value for key in IDENTITY if (value := job.lookup(key)) is not None}
         if not all(isinstance(value, str) and value.isprintable() and " " not in value for value in claimed.values()):
             raise PoolError("an accounting group or user must be one word in quotes")

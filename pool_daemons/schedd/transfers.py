@@ -69,7 +69,7 @@ class Transfers:
         run.ending, self.arriving[stream] = ending, (run, saves)
         run.route = core.streams.join((run.worker.link, stream), (shadow, stream))
         label = f"{values.integer(job, 'qdate')}-{run.id if run.gang else run.job}"
-        core.send(shadow, files.ReceiveOutputs(stream, placement, label, fresh=bool(spooled)))
+        core.send(shadow, files.ReceiveOutputs(stream, placement, label, fresh=bool(spooled and not run.gang)))
         core.workers.tell(run.worker, SendOutputs(run.id, stream, sources, changed))
         return True
 

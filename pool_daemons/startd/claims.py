@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from pool_daemons.classad import Ad
 from pool_daemons.errors import PoolError
 from pool_daemons.jobs import values
+from pool_daemons.runtimes import lacks
 from pool_daemons.startd.slots import Slot
 from pool_daemons.wire import runs as messages
 
@@ -129,6 +130,8 @@ class Claims:
             raise PoolError("the slot is no longer free")
         if not values.flag(slot.ad, "requirements", False, job, core.now):
             raise PoolError("the slot's Requirements do not accept the job")
+        if missing := lacks(slot.ad, job):
+            raise PoolError(missing)
         portion = slots.portion_for(slot, job, core.now)
         if portion is None or not self._leaves_enough(slot, portion[0]):
             raise PoolError("the slot has too little left")

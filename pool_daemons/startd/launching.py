@@ -3,8 +3,10 @@
 import os
 
 from pool_daemons.classad import Ad, as_number, evaluate, long_form
-from pool_daemons.jobs import launch, sandbox, values
+from pool_daemons.jobs import launch, nodes, sandbox, values
 from pool_daemons.jobs.launch import raw
+from pool_daemons.jobs.status import JAVA, PARALLEL
+from pool_daemons.runtimes import containers, java
 from pool_daemons.startd.claims import Claim
 from pool_daemons.startd.settings import Settings
 from pool_daemons.wire.files import STDERR, STDOUT
@@ -65,6 +67,12 @@ def spawn_for(claim: Claim, job: Ad, number: int, scratch: bytes, transfers: boo
     spawn.memory_bytes = claim.slot.amounts["Memory"] * MEBIBYTE if settings.limits_memory else 0
     if settings.nice != 0:
         spawn.nice = int(min(19, max(0, as_number(evaluate(settings.nice, claim.slot.ad, job)))))
+    if job.lookup("jobuniverse") == JAVA:
+        java.put_in_front(settings.jvm, spawn, job, claim.slot.amounts["Memory"], transfers)
+    elif job.lookup("jobuniverse") == PARALLEL:
+        spawn.environment |= nodes.environment(job, spawn.environment.get(b"PATH"), raw(settings.commands))
+    if containers.is_wanted(job):
+        containers.put_inside(settings.apptainer, spawn, job, claim.slot.ad, transfers)
     return spawn
 
 

@@ -11,11 +11,12 @@ from pool_daemons.classad import Ad
 from pool_daemons.daemon.core import HELPER_IDLE_SECONDS, PROCD, Helper, Route
 from pool_daemons.errors import PoolError
 from pool_daemons.jobs import events, holds, launch, sandbox, values
+from pool_daemons.runtimes import containers, lacks
 from pool_daemons.startd import launching
 from pool_daemons.startd.claims import Claim, Schedd
 from pool_daemons.startd.usage import USAGE_ATTRIBUTES
 from pool_daemons.wire import files, processes
-from pool_daemons.wire.runs import Ended, Forget, Paused, SendOutputs, Start, Started, Steer, lease_seconds
+from pool_daemons.wire.runs import Ended, Forget, Paused, Ready, SendOutputs, Start, Started, Steer, lease_seconds
 
 if TYPE_CHECKING:
     from pool_daemons.startd.core import Startd
@@ -37,6 +38,8 @@ class Run:
     spawn: processes.Spawn
     stage: Literal["preparing", "running", "finishing", "ended"] = "preparing"
     route: Route | None = None
+    waits: bool = False  # for the other nodes of its parallel job
+    is_ready: bool = False
     inputs: bytes = b""
     input_bytes: int = 0
     started: Started | None = None
@@ -87,7 +90,7 @@ class Runs:
                 schedd, Ended(message.run, "failed", reason=events.line(str(error)), hold=(holds.FAILED_TO_START, 0))
             )
             return
-        if refusal := core.policy.refusal(claim, job):
+        if refusal := lacks(claim.slot.ad, job) or core.policy.refusal(claim, job):
             core.claims.close(claim, refusal)
             core.tell(schedd, Ended(message.run, "unstarted", reason=refusal))
             return
@@ -95,6 +98,7 @@ class Runs:
         starter = self.starter(claim.account.name)
         run = Run(message.run, schedd, claim, claim.account.name, job, scratch, transfers, core.uptime, spawn)
         claim.run = schedd.runs[run.id] = self.by_scratch[scratch] = run
+        run.waits = message.waits
         self._occupy_slot(run, claim)
         prepare = files.Prepare(scratch, launching.job_ad_text(claim, job), launching.machine_ad_text(claim))
         if message.inputs is not None:
@@ -108,6 +112,9 @@ class Runs:
         if message.action in ("suspend", "continue"):
             run.suspended_by_user = message.action == "suspend"
             self.core.policy.suspend(run, run.suspended_by_user)
+        elif message.action == "go":
+            if run.is_ready and run.stage == "preparing":
+                self._spawn(run)
         elif message.action == "restart":
             self._restart(run)
         else:
@@ -151,6 +158,9 @@ class Runs:
         if trouble := message.trouble:
             hold = None if trouble.of_host else (holds.INPUT_TRANSFER, trouble.errno)
             self._end(run, Ended(run.id, "failed", reason=trouble.cause, hold=hold))
+        elif run.waits:
+            run.is_ready = True
+            self.core.tell(run.schedd, Ready(run.id))
         else:
             self._spawn(run)
 
@@ -160,6 +170,8 @@ class Runs:
             ending, run.draft = run.draft, None
             ending.disk_kb = max(message.disk_kb, run.disk_kb)
             ending.stderr_tail, ending.left_behind = message.stderr_tail[-1000:], message.left_behind[:50]
+            if containers.is_wanted(run.job) and (cause := containers.failure(ending.status, ending.stderr_tail)):
+                ending.how, ending.reason, ending.hold = "failed", events.line(cause), (holds.FAILED_TO_START, 0)
             self._end(run, ending)
 
     def peeked(self, starter: Helper, message: files.Peeked) -> None:

@@ -1,10 +1,14 @@
 """The startd's knobs, read once so that its core needs no configuration."""
 
+import os
+import sys
 from dataclasses import dataclass, field
 
 from pool_daemons.classad import Ad, Stored
 from pool_daemons.config import Config
 from pool_daemons.jobs.launch import raw, variables
+from pool_daemons.runtimes.containers import Apptainer, read_apptainer
+from pool_daemons.runtimes.java import Jvm, read_jvm
 from pool_daemons.startd.host import Machine, describe_machine, slot_setting
 
 # Each knob's attribute in the slot's ad.
@@ -38,6 +42,9 @@ class Settings:
     device_variables: dict[str, tuple[list[bytes], bytes]] = field(default_factory=dict)  # and their value for none
     copied_job_attributes: list[str] = field(default_factory=list)
     latched: list[str] = field(default_factory=list)
+    commands: str = ""  # their directory
+    jvm: Jvm = field(default_factory=Jvm)
+    apptainer: Apptainer = field(default_factory=Apptainer)
 
 
 def read_settings(config: Config, host: str, own_account: str) -> Settings:
@@ -70,6 +77,9 @@ def read_settings(config: Config, host: str, own_account: str) -> Settings:
         device_variables={name: device_variables(config, name) for name in resources},
         copied_job_attributes=config.items("STARTD_JOB_ATTRS"),
         latched=latched,
+        commands=os.path.dirname(sys.executable),
+        jvm=read_jvm(config),
+        apptainer=read_apptainer(config),
     )
 
 

@@ -151,11 +151,9 @@ def finish(request: Finish) -> Finished:
 
 def main() -> int:
     if sys.argv[1:] and "-classad".startswith(sys.argv[1]) and len(sys.argv[1]) > 1:
-        from pool_daemons.classad import long_form
-        from pool_daemons.jobs.launch import ABILITIES
+        from pool_daemons.runtimes.abilities import show_abilities
 
-        print(long_form(ABILITIES.items()), end="")
-        return 0
+        return show_abilities()
     return explain("condor_starter", "builds jobs' scratch directories. -classad lists what it can do.", STARTED_HOW)
 
 

@@ -6,7 +6,7 @@ import os
 
 from pool_daemons.errors import PoolError, did_you_mean
 from pool_daemons.jobs.arguments import join_arguments, split_arguments, split_plain
-from pool_daemons.jobs.status import GRID, JAVA, LOCAL, PARALLEL, SCHEDULER, VANILLA, VM
+from pool_daemons.jobs.status import GRID, JAVA, LOCAL, NODE_MARK, PARALLEL, SCHEDULER, VANILLA, VM
 from pool_daemons.submit.files import located
 
 TYPE_CHECKING = False
@@ -25,7 +25,7 @@ UNIVERSES = {
     "docker": VANILLA,
     "container": VANILLA,
 }
-IMPLEMENTED = ("vanilla", "local", "scheduler", "standard")
+PLAIN = ("vanilla", "local", "scheduler", "standard")
 SHELL = "/bin/sh"
 
 
@@ -47,11 +47,10 @@ def universe(job: Job) -> Attributes:
     if name == "standard":
         fix = "It needs no condor_compile. To keep its progress, have it save its state: see checkpoint_exit_code."
         job.warn("universe", "the standard universe was withdrawn, so this runs as a vanilla job", fix)
-    if name in IMPLEMENTED:
+    if name in PLAIN:
         return {"JobUniverse": UNIVERSES[name]}
-    if not job.submission.dry_run:
-        command = next((key for key in ("universe", "container_image") if job.text(key)), "docker_image")
-        raise job.error(command, f"this pool does not run {name} jobs", "It runs vanilla, local and scheduler jobs.")
+    if name == "vm" and not job.submission.dry_run:
+        raise job.error("universe", "this pool does not run vm jobs", "Use a container: see container_image.")
     from pool_daemons.submit.universes import ATTRIBUTES
 
     return {"JobUniverse": UNIVERSES[name], **ATTRIBUTES[name](job)}
@@ -69,7 +68,7 @@ def initial_directory(job: Job) -> Attributes:
     path = located(job.macros.directory, job.text("initialdir") or ".").rstrip("/") or "/"
     if "$$(" not in path:
         try:
-            job.files.check_directory(path)
+            job.files.check_directory(path.replace(NODE_MARK, "0"))
         except PoolError as error:
             raise job.error("initialdir", error.cause, error.fix) from None
     return {"Iwd": path}
@@ -91,21 +90,26 @@ def executable(job: Job) -> Attributes:
 
 
 def check_program(job: Job, path: str) -> None:
-    if "$$(" in path:
+    if "$$(" in path or NODE_MARK in path:
         return
     try:
         job.files.check_program(path, job.submission.allow_crlf_script)
     except PoolError as error:
         raise job.error("executable", error.cause, error.fix) from None
     runs_in_place = runs_on_submit_host(job) or job.text("should_transfer_files").upper() in ("NO", "FALSE")
-    if runs_in_place and not os.access(path, os.X_OK):
+    if runs_in_place and job.of(universe)["JobUniverse"] != JAVA and not os.access(path, os.X_OK):
         job.warn("executable", f"{path} runs where it is, but you may not execute it", "Run chmod +x on it.")
 
 
 def arguments(job: Job) -> Attributes:
     if command := job.text("shell"):
         return {"Arguments": join_arguments(["-c", command])}
-    return word_list(job, "arguments", "Args", "Arguments")
+    listed = word_list(job, "arguments", "Args", "Arguments")
+    if job.of(universe)["JobUniverse"] != JAVA:
+        return listed
+    from pool_daemons.submit.universes import with_main_class
+
+    return with_main_class(job, listed)
 
 
 def word_list(job: Job, name: str, old_attribute: str, new_attribute: str) -> Attributes:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from pool_daemons.errors import PoolError
-from pool_daemons.jobs.status import VM
+from pool_daemons.jobs.status import JAVA, NODE_MARK, VM
 from pool_daemons.submit.files import located, url_scheme
 from pool_daemons.submit.job import KIB, comma_list, read_quantity, unquoted
 from pool_daemons.submit.program import executable, initial_directory, runs_on_submit_host, universe
@@ -27,7 +27,7 @@ def check_writable(job: Job, command: str, name: str) -> None:
     if job.files.strict:
         try:
             # One look at the directory serves thousands of numbered files; the first also gets a look of its own.
-            job.files.check_writable(path_of(job, name), thoroughly=not job.started)
+            job.files.check_writable(path_of(job, name).replace(NODE_MARK, "0"), thoroughly=not job.started)
         except PoolError as error:
             raise job.error(command, error.cause, error.fix) from None
 
@@ -96,12 +96,19 @@ def inputs(job: Job) -> Attributes:
     if image := job.of(universe).get("ContainerImageFullPath"):
         names.append(str(image))
     program, stdin = job.of(executable), job.of(standard_input)
+    jars = []
+    if job.of(universe)["JobUniverse"] == JAVA:
+        from pool_daemons.submit.jars import inner_classes
+
+        jars = comma_list(job.text("jar_files"))
+        names += [] if job.of(transfer_mode)["ShouldTransferFiles"] == "NO" else inner_classes(str(program["Cmd"]))
     program_kib = job.files.kib(str(program["Cmd"]), needed=False) if str(program["Cmd"]).startswith("/") else 0
     total = program_kib + sum(input_kib(job, "transfer_input_files", name) for name in names)
+    total += sum(input_kib(job, "jar_files", name) for name in jars)
     if "TransferIn" not in stdin:
         total += input_kib(job, "input", str(stdin["In"]))
-    if job.files.strict and names and not runs_on_submit_host(job):
-        check_distinct(job, names)
+    if job.files.strict and (names or jars) and not runs_on_submit_host(job):
+        check_distinct(job, names + jars)
     attributes: Attributes = {
         "ExecutableSize": program_kib,
         "ImageSize": estimate(job, "image_size") or program_kib,
@@ -118,7 +125,7 @@ def input_kib(job: Job, command: str, name: str) -> int:
         return 0
     path = path_of(job, name)
     try:
-        return job.files.kib(path, needed="$$(" not in path)
+        return job.files.kib(path, needed="$$(" not in path and NODE_MARK not in path)
     except PoolError as error:
         raise job.error(command, error.cause, error.fix) from None
 

@@ -1,10 +1,12 @@
-"""The attributes of the universes that the daemons do not run. Only a dry run gets here."""
+"""The attributes of the universes other than vanilla, local and scheduler."""
 
 from __future__ import annotations
 
-from pool_daemons.submit.files import url_scheme
-from pool_daemons.submit.job import MIB, read_quantity, unquoted
-from pool_daemons.submit.program import word_list
+from pool_daemons.jobs.arguments import join_arguments, split_arguments, split_plain
+from pool_daemons.jobs.status import MOST_NODES
+from pool_daemons.submit.files import located, url_scheme
+from pool_daemons.submit.job import MIB, comma_list, read_quantity, unquoted
+from pool_daemons.submit.program import executable, initial_directory, word_list
 from pool_daemons.submit.queue import words
 
 TYPE_CHECKING = False
@@ -12,6 +14,7 @@ if TYPE_CHECKING:
     from pool_daemons.submit.job import Attributes, Job
 
 GRID_TYPES = ("condor", "batch", "arc", "ec2", "gce", "azure")
+REGISTRIES = ("docker", "oras", "library")  # Apptainer fetches from these itself
 VM_CLAUSES = [
     "(TARGET.HasVM =?= true)",
     "(TARGET.VM_Type == MY.JobVMType)",
@@ -35,15 +38,31 @@ def needed(job: Job, name: str, example: str) -> str:
 
 
 def java(job: Job) -> Attributes:
-    if not unquoted(job.text("arguments")):
-        fix = "Add, for example, arguments = Main"
-        raise job.error("universe", "the first argument of a Java job names its main class, and there is none", fix)
     return word_list(job, "java_vm_args", "JavaVMArgs", "JavaVMArguments") if job.text("java_vm_args") else {}
+
+
+def with_main_class(job: Job, listed: Attributes) -> Attributes:
+    from pool_daemons.submit.jars import unnamed_main_class
+
+    given = split_arguments(str(listed.get("Arguments", ""))) or split_plain(str(listed.get("Args", "")))
+    program, directory = str(job.of(executable)["Cmd"]), str(job.of(initial_directory)["Iwd"])
+    jars = [located(directory, name) for name in comma_list(job.text("jar_files"))]
+    if main := unnamed_main_class(program, jars, directory, given[0] if given else ""):
+        return {"Arguments": join_arguments([main, *given])}
+    if not given:
+        fix = "Add, for example, arguments = Main, or give the JAR a Main-Class."
+        raise job.error("universe", "the first argument of a Java job names its main class, and there is none", fix)
+    return listed
 
 
 def parallel(job: Job) -> Attributes:
     needed(job, "machine_count", "4")
     count = job.integer("machine_count") or 0
+    if not 0 < count <= MOST_NODES:
+        raise job.invalid("machine_count", f"a number from 1 to {MOST_NODES:,}")
+    if job.text("process") not in ("", "0") and not job.submission.dry_run:
+        fix = "HTCondor would join them into one. Give all the nodes in one machine_count, with one `queue`."
+        job.warn("machine_count", "each queued job is a parallel job of its own, with its own node 0", fix)
     return {"MinHosts": count, "MaxHosts": count, "WantIOProxy": True, "JobRequiresSandbox": True}
 
 
@@ -83,9 +102,14 @@ def container(job: Job) -> Attributes:
         return attributes | {"DockerImage": unquoted(job.text("docker_image")), "WantDockerImage": True}
     image = unquoted(needed(job, "container_image", "docker://debian:12"))
     scheme = url_scheme(image)
-    if scheme == "docker":
+    if scheme in REGISTRIES:
         return attributes | {"ContainerImage": image, "WantDockerImage": True, "ContainerImageSource": scheme}
     attributes["WantSIF" if image.endswith(".sif") else "WantSandboxImage"] = True
+    if "WantSandboxImage" in attributes and not job.submission.dry_run:  # a transfer would follow its links
+        if job.text("should_transfer_files").upper() in ("YES", "TRUE") and not image.startswith("/"):
+            fix = "Workers must see it at the same path. To have it sent, pack it: apptainer build NAME.sif DIRECTORY."
+            job.warn("container_image", "an image that is a directory is not transferred", fix)
+        return attributes | {"ContainerImage": image, "ContainerImageSource": "local"}
     if image.startswith(tuple(job.config.items("CONTAINER_SHARED_FS"))) or not job.boolean("transfer_container", True):
         return attributes | {"ContainerImage": image, "ContainerImageSource": "local"}
     return attributes | {

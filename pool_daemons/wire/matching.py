@@ -47,6 +47,7 @@ class Demand(Struct):
     ad: WireAd | None = None  # the attributes that bear on matching
     submitter: str = ""  # [group.]user@domain
     priority: int = 0  # JobPrio; a submitter's jobs go by priority, then by id
+    together: int = 0  # for parallel jobs, the slots that one needs; `idle` is then how many the first still lacks
 
 
 class Demands(Message):
@@ -85,6 +86,12 @@ class Declined(Message):
 
     claim: str
     failed: bool = False  # the startd refused or could not be reached, so do not offer the same again at once
+
+
+class Disband(Message):
+    """To a schedd: give up the slots that this group's parallel job has gathered."""
+
+    group: int
 
 
 class HandBack(Message):

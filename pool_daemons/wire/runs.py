@@ -77,6 +77,11 @@ class Start(Message):
     shared: WireAd | None  # None is the one that this claim was last sent
     inputs: int | None  # their stream; None runs the job in its initial directory
     resumes: bool = False  # the inputs include saved files
+    waits: bool = False  # it says when it is Ready, and its program starts when it is steered to "go"
+
+
+class Ready(Message):
+    run: str
 
 
 class Started(Message):
@@ -102,7 +107,7 @@ class Steer(Message):
     """To "restart" is to run the program again in its scratch directory, after its checkpoint was saved."""
 
     run: str
-    action: Literal["vacate", "remove", "hold", "kill", "suspend", "continue", "restart"]
+    action: Literal["vacate", "remove", "hold", "kill", "suspend", "continue", "restart", "go"]
 
 
 class Ended(Message):

@@ -92,7 +92,6 @@ KNOBS = [
     Knob("JOB_RENICE_INCREMENT", "0", "expression", "The nice value of jobs."),
     Knob("STARTER_JOB_ENVIRONMENT", "", "text", "Variables for every job, unless it sets them itself."),
     Knob("STARTER_NUM_THREADS_ENV_VARS", THREAD_VARIABLES, "list", "Variables set to a job's processor count."),
-    *ignored("There is no Java universe.", JAVA="/usr/bin/java"),
     *ignored("Slot ads are sent when they change.", UPDATE_INTERVAL="300"),
     *ignored(
         "Every slot sees the owner's keyboard and console.",

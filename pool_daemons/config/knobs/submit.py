@@ -22,7 +22,7 @@ KNOBS = [
     Knob("DEFAULT_RANK_VANILLA", "", "expression", "Replaces DEFAULT_RANK for vanilla jobs."),
     Knob("APPEND_RANK_VANILLA", "", "expression", "Replaces APPEND_RANK for vanilla jobs."),
     Knob("APPEND_REQ_VANILLA", "", "expression", "Replaces APPEND_REQUIREMENTS for vanilla jobs."),
-    Knob("CONTAINER_SHARED_FS", "/cvmfs", "list", "Where container images need no transfer; only a dry run reads it."),
+    Knob("CONTAINER_SHARED_FS", "/cvmfs", "list", "Where container images need no transfer."),
     Knob("SUBMIT_REQUEST_MISSING_UNITS", "", "text", "`warn` or `error`: what a size request with no unit gets."),
     Knob("SUBMIT_ATTRS", "", "list", "Knobs to put in every job's ad."),
     Knob("SUBMIT_EXPRS", "", "list", "An old name for SUBMIT_ATTRS."),

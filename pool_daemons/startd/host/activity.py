@@ -12,7 +12,7 @@ import psutil
 from pool_daemons.classad import Stored
 from pool_daemons.config import Config
 from pool_daemons.errors import PoolError
-from pool_daemons.startd.host.programs import output_of
+from pool_daemons.programs import output_of
 
 SEATS = Path("/run/systemd/seats")
 INTERRUPTS = Path("/proc/interrupts")

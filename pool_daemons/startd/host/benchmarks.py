@@ -10,8 +10,8 @@ from pathlib import Path
 from pool_daemons.classad import Ad, Stored, evaluate, long_form, parse_ads
 from pool_daemons.config import Config
 from pool_daemons.errors import PoolError
+from pool_daemons.programs import output_of
 from pool_daemons.startd.host.facts import first_processor
-from pool_daemons.startd.host.programs import output_of
 
 DELAY_SECONDS = 5  # start-up and the first jobs go first
 TIMEOUT_SECONDS = 300

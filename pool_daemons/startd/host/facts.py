@@ -4,6 +4,7 @@ import os
 
 from pool_daemons.classad import Ad
 from pool_daemons.config import Config
+from pool_daemons.jobs.launch import ABILITIES
 
 TEXT_KNOBS = {
     "Machine": "FULL_HOSTNAME",
@@ -18,7 +19,6 @@ NUMBER_KNOBS = {
     "DetectedCpus": "DETECTED_CPUS",
     "DetectedMemory": "DETECTED_MEMORY",
 }
-ABILITIES = ("HasFileTransfer", "HasJobDeferral", "HasReconnect", "HasSelfCheckpointTransfers")
 PROCESSOR_NUMBERS = {"CpuFamily": "cpu family", "CpuModelNumber": "model", "CpuCacheSize": "cache size"}
 ADVERTISED_FLAGS = ("ssse3", "sse4_1", "sse4_2", "avx", "avx2", "avx512f", "avx512dq", "avx512_vnni")
 # What each level of the x86-64 psABI adds, as /proc/cpuinfo spells it.
@@ -43,8 +43,7 @@ def platform_facts(config: Config) -> Ad:
     facts.update(processor_facts(first_processor()))
     memory = labelled_lines("/proc/meminfo")
     facts["TotalVirtualMemory"] = sum(int(memory[name].split()[0]) for name in ("MemTotal", "SwapTotal"))
-    facts.update(dict.fromkeys(ABILITIES, True))
-    facts["HasFileTransferPluginMethods"] = "file,http,https"
+    facts.update(ABILITIES)
     return facts
 
 

@@ -7,7 +7,7 @@ import re
 
 from pool_daemons.classad import Ad
 from pool_daemons.errors import PoolError
-from pool_daemons.startd.host.programs import output_of
+from pool_daemons.programs import output_of
 
 DRIVER_SIGNS = ("/proc/driver/nvidia/version", "/dev/nvidiactl")
 FIELDS = "uuid,name,pci.bus_id,memory.total,compute_cap,ecc.mode.current,driver_version"

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from pool_daemons.classad import Ad
 from pool_daemons.config import Config
+from pool_daemons.runtimes import java
 from pool_daemons.startd.host.activity import Activity, clock_attributes, load_attributes
 from pool_daemons.startd.host.facts import platform_facts
 from pool_daemons.startd.host.probes import read_probes
@@ -25,6 +26,7 @@ def describe_machine(config: Config) -> Machine:
     slots = plan_slots(config, resources)
     facts = platform_facts(config)
     facts.update(resources.facts())
+    facts.update({name: value for name, value in java.installed_facts(java.read_jvm(config)).items() if value})
     facts["TotalSlots"] = len(slots)
     facts.update(load_attributes(0.0) | clock_attributes() | Activity(config).idle_attributes())
     return Machine(facts, slots, resources.device_properties, resources.warnings)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pool_daemons.classad import Stored, is_name
 from pool_daemons.config import Config
 from pool_daemons.errors import PoolError
-from pool_daemons.jobs.arguments import split_arguments, split_plain
+from pool_daemons.jobs.arguments import knob_words
 
 MODES = ("periodic", "waitforexit", "oneshot", "ondemand")
 SECONDS_IN = {"s": 1, "m": 60, "h": 3600}
@@ -45,7 +45,7 @@ def read_probe(config: Config, name: str) -> Probe:
     mode = config.text(f"{stem}_MODE").lower() or "periodic"
     slots = config.items(f"{stem}_SLOTS")
     period = period_seconds(config, f"{stem}_PERIOD")
-    environment = [word.lstrip().partition("=") for word in words(config, f"{stem}_ENV", ";")]
+    environment = [word.lstrip().partition("=") for word in knob_words(config, f"{stem}_ENV", ";")]
     if not executable:
         raise wrong("EXECUTABLE", "Set it to the probe's full path.")
     if mode not in MODES:
@@ -60,7 +60,7 @@ def read_probe(config: Config, name: str) -> Probe:
         raise wrong("ENV", 'Write "NAME=value OTHER=value".')
     return Probe(
         name=name,
-        argv=(executable, *words(config, f"{stem}_ARGS")),
+        argv=(executable, *knob_words(config, f"{stem}_ARGS")),
         environment=tuple((variable, value) for variable, _, value in environment),
         directory=config.get(f"{stem}_CWD"),
         mode=mode,
@@ -77,14 +77,3 @@ def period_seconds(config: Config, knob: str) -> float:
     if found := re.fullmatch(r"(\d+(?:\.\d+)?)\s*([smh])", config.text(knob).lower()):
         return float(found[1]) * SECONDS_IN[found[2]]
     return max(0.0, config.number(knob, 0))
-
-
-def words(config: Config, knob: str, separator: str = "") -> list[str]:
-    """In double quotes, single quotes group words, as in a submit file. Without them nothing does."""
-    text = config.text(knob)
-    if len(text) < 2 or not text[0] == text[-1] == '"':
-        return list(filter(None, text.split(separator))) if separator else split_plain(text)
-    try:
-        return split_arguments(text[1:-1].replace('""', '"'))
-    except PoolError as error:
-        raise config.error(knob, f"{knob}: {error.cause}", error.fix) from None

@@ -9,8 +9,8 @@ from pool_daemons.config import Config
 from pool_daemons.config.config import split_list
 from pool_daemons.errors import PoolError
 from pool_daemons.jobs.arguments import split_arguments
+from pool_daemons.programs import output_of
 from pool_daemons.startd.host.gpus import discover_gpus
-from pool_daemons.startd.host.programs import output_of
 
 STANDARD = ("Cpus", "Memory", "Disk")
 GPUS = "GPUs"

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from pool_daemons.classad import Ad, Stored
 from pool_daemons.config import Config
 from pool_daemons.errors import PoolError
+from pool_daemons.runtimes import containers, java
 from pool_daemons.startd.host.activity import Activity, clock_attributes, load_attributes
 from pool_daemons.startd.host.benchmarks import benchmark_attributes
 from pool_daemons.startd.host.cron import ProbeRunner
@@ -16,6 +17,7 @@ from pool_daemons.startd.host.probes import Probe, read_probes
 from pool_daemons.startd.host.reports import ProbeReports
 
 LOAD_AVERAGE_SECONDS = 60
+JAVA_SPEED_DELAY_SECONDS = 2  # the first jobs go first
 
 
 async def watch_host(
@@ -71,6 +73,8 @@ class Watcher:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self.benchmark())
             tasks.create_task(self.poll(job_load))
+            tasks.create_task(self.check_java())
+            tasks.create_task(self.check_containers())
             for probe in probes:
                 if probe not in self.reports.finished:
                     tasks.create_task(self.run_probe(probe))
@@ -93,6 +97,23 @@ class Watcher:
             self.announce(await benchmark_attributes(self.config))
         except PoolError as error:
             self.log(f"Mips and KFlops were not measured: {error}")
+
+    async def check_java(self) -> None:
+        jvm = java.read_jvm(self.config)
+        facts = await asyncio.to_thread(java.checked_facts, jvm)
+        self.announce_checked(facts, "JavaError")
+        if facts["HasJava"]:
+            await asyncio.sleep(JAVA_SPEED_DELAY_SECONDS)
+            self.announce_checked(await asyncio.to_thread(java.speed_facts, jvm), "JavaError")
+
+    async def check_containers(self) -> None:
+        facts = await asyncio.to_thread(containers.checked_facts, containers.read_apptainer(self.config))
+        self.announce_checked(facts, "ContainerError")
+
+    def announce_checked(self, facts: Mapping[str, Stored | None], error_name: str) -> None:
+        if error := facts.get(error_name):
+            self.log(f"WARNING: {error}")
+        self.announce({name: value for name, value in facts.items() if name not in self.reports.published})
 
     async def run_probe(self, probe: Probe) -> None:
         def on_report(tag: str, report: Ad) -> None:
