@@ -78,8 +78,15 @@ async def send_listing(
     only: Callable[[Any], bool] | None = None,
 ) -> None:
     """Send the Rows or Ads, but not the Done."""
-    test, project = constraint_test(query.constraint), projection(query)
     wrap = Ads if query.columns is None else Rows
+    async for found in found_in_slices(link, query, ads, projection(query), seen):
+        link.send(wrap(found))
+
+
+async def found_in_slices(
+    link: Link, query: Query, ads: Iterable[Item], project: Callable[[Item], Any], seen: Callable[[Item], object] | None
+) -> AsyncIterator[list[Any]]:
+    test = constraint_test(query.constraint)
     room = query.limit if query.limit is not None and query.limit >= 0 else None
     async for part in in_slices(link, ads):
         found = []
@@ -89,7 +96,7 @@ async def send_listing(
             if seen:
                 seen(ad)
         if found:
-            link.send(wrap(found))
+            yield found
         if room is not None and not (room := room - len(found)):
             break
 

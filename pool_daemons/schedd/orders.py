@@ -135,6 +135,8 @@ class Orders:
                 self.core.queue.changes.jobs[job] = True
             return 0
 
+        if request.check_only:
+            return await self._apply(link, request, lambda job: changes_for(job) is not None)
         return await self._apply(link, request, lambda job: self.core.actions.edit(job, changes_for(job)), edit_latent)
 
     def _read_changes(self, link: Link, request: Edit) -> WireAd:
@@ -174,12 +176,10 @@ class Orders:
                 may = is_super or job.cluster.owner == user
                 if test and not test(job if may else Public(job)):
                     continue
-                if not may:
-                    acted.denied += 1
-                elif deed(job):
-                    acted.changed += 1
-                else:
-                    acted.unsuitable += 1
+                verdict = "denied" if not may else "changed" if deed(job) else "unsuitable"
+                setattr(acted, verdict, getattr(acted, verdict) + 1)
+                if isinstance(request, Act) and request.itemize:
+                    acted.jobs.append((job.cluster.id, job.proc, verdict, job.status))
         await daemon.durable()
         return acted
 

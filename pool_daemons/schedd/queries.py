@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from pool_daemons.daemon.listing import constraint_test, in_slices, send_listing
 from pool_daemons.jobs import values
 from pool_daemons.schedd import doors
+from pool_daemons.schedd.cluster_ads import send_by_cluster
 from pool_daemons.schedd.discreet import Discreet
 from pool_daemons.schedd.job import Job
 from pool_daemons.schedd.privacy import Public
@@ -31,6 +32,8 @@ class Queries:
 
     def _scope(self, link: Link, selection: Selection) -> tuple[str, str]:
         """The one owner to list, and the one whose secrets may be shown; empty for all."""
+        if link.peer.door and not link.peer.door.user:  # whatever an anonymous reader asked for
+            selection.discreet = True
         if self.daemon.is_super(link):
             return "", ""
         user = link.peer.user
@@ -60,7 +63,8 @@ class Queries:
         def count(job: Job) -> None:
             matched[job.status] += 1
 
-        await send_listing(link, query, self._visible(chosen, reader, query.selection), count)
+        send = send_by_cluster if query.by_cluster else send_listing
+        await send(link, query, self._visible(chosen, reader, query.selection), count)
         link.send(self._totals(link, matched))
         return Done()
 
@@ -70,7 +74,8 @@ class Queries:
             await self.daemon.durable()  # a job that has left the queue is found here
         jobs = self.daemon.store.history(query.selection, owner, query.forwards)
         reached = (lambda job: doors.reaches(link.peer, job.cluster)) if link.peer.guest else None
-        await send_listing(link, query, self._visible(jobs, reader, query.selection), only=reached)
+        send = send_by_cluster if query.by_cluster else send_listing
+        await send(link, query, self._visible(jobs, reader, query.selection), only=reached)
         return Done()
 
     async def batches(self, link: Link, query: QueryBatches) -> Done:

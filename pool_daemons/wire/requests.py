@@ -157,9 +157,14 @@ class CommitJobs(Message):
     """Queue all that this connection added, or nothing. Answered with Done, once it is on disk."""
 
 
+class ClusterAds(Message):
+    clusters: list[tuple[WireAd, list[WireAd]]]  # a shared ad, and how some jobs differ from it, as in AddJobs
+
+
 class QueryJobs(Query):
     """In order of job id. A QueueTotals comes last, before Done."""
 
+    by_cluster: bool = False  # answer with ClusterAds, which hold every attribute
     selection: Selection = field(default_factory=Selection)
 
 
@@ -204,6 +209,7 @@ class QueryHistory(Query):
 
     selection: Selection = field(default_factory=Selection)
     forwards: bool = False
+    by_cluster: bool = False
 
 
 class Act(Message):
@@ -214,6 +220,7 @@ class Act(Message):
     constraint: str = ""
     reason: str = ""
     subcode: int = 0
+    itemize: bool = False  # fill in Acted.jobs
 
 
 class Edit(Message):
@@ -223,6 +230,7 @@ class Edit(Message):
     selection: Selection = field(default_factory=Selection)
     constraint: str = ""
     add: bool = False
+    check_only: bool = False  # answer as if it had been done
 
 
 class Acted(Message):
@@ -231,6 +239,7 @@ class Acted(Message):
     changed: int
     denied: int  # someone else's jobs
     unsuitable: int  # in a state that the action does not apply to
+    jobs: list[tuple[int, int, str, int]] = []  # cluster, proc, which of those three, and JobStatus afterwards
 
 
 class Tail(Message):
