@@ -1,6 +1,6 @@
 """Which hosts can run the daemons, and what each needs from its distribution."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from pool_daemons.errors import PoolError
@@ -17,11 +17,12 @@ class System:
 
     packager: str
     mailer: list[str]
+    java: str
     python: str = "3.11"
 
 
-APT = System("apt", ["bsd-mailx"])
-DNF = System("dnf", ["s-nail", "postfix"])
+APT = System("apt", ["bsd-mailx"], "default-jre-headless")
+DNF = System("dnf", ["s-nail", "postfix"], "java-21-openjdk-headless")
 # By the id in /etc/os-release, with the oldest release that has Python 3.11.
 SYSTEMS = {"debian": (12, APT), "ubuntu": (22, APT), "fedora": (37, DNF), "rhel": (9, DNF)}
 SUPPORTED = "Debian 12, Ubuntu 22.04, Red Hat 9 and its rebuilds, or newer"
@@ -47,7 +48,16 @@ def missing_packages(host: Host, survey: Survey, system: System) -> list[str]:
         packages.append(f"python{python_version(survey, system)}" + ("-venv" if system is APT else ""))
     if host.settings["pool_admin_email"] and not survey["has_mailer"]:
         packages += system.mailer
-    return packages
+    if host.runs_java and not survey["has_java"]:
+        packages.append(system.java)
+    return packages + [name for name in host.settings["pool_packages"] if name not in survey["packages"]]
+
+
+def clock_skew(offset: Sequence[float], manager_offset: Sequence[float]) -> Iterator[PoolError]:
+    """Each clock is known to lie within a range round the controller's; only a gap between the ranges is certain."""
+    (earliest, latest), (manager_earliest, manager_latest) = offset, manager_offset
+    if (skew := max(earliest - manager_latest, manager_earliest - latest)) > MOST_CLOCK_SKEW:
+        yield PoolError(f"its clock is {skew:.0f} s from the manager's", "Run chrony or systemd-timesyncd on both.")
 
 
 def obstacles(host: Host, survey: Survey, manager_survey: Survey) -> Iterator[PoolError]:
@@ -70,10 +80,7 @@ def obstacles(host: Host, survey: Survey, manager_survey: Survey) -> Iterator[Po
         yield PoolError(f"there are no wheels for {survey['architecture']}", f"Use {' or '.join(ARCHITECTURES)}.")
     if not survey["has_systemd"]:
         yield PoolError("systemd is not running", "Boot the host with systemd. A personal pool needs none.")
-    # Each clock is known to lie within a range round the controller's; only a gap between the ranges is certain.
-    (earliest, latest), (manager_earliest, manager_latest) = survey["clock_offset"], manager_survey["clock_offset"]
-    if (skew := max(earliest - manager_latest, manager_earliest - latest)) > MOST_CLOCK_SKEW:
-        yield PoolError(f"its clock is {skew:.0f} s from the manager's", "Run chrony or systemd-timesyncd on both.")
+    yield from clock_skew(survey["clock_offset"], manager_survey["clock_offset"])
     if survey["has_authority"] and "manager" not in host.roles and not manager_survey["has_authority"]:
         yield PoolError(
             "it holds the pool's signing key, but another host is now the manager",

@@ -1,11 +1,10 @@
 """Load the configuration that is about to be installed, and read every value that the daemons will."""
 
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
 
 from pool_daemons import config
-from pool_daemons.config import knobs
+from pool_daemons.config.values import bad_values
 from pool_daemons.errors import PoolError
 from pool_daemons.poolctl.installation import Installation
 from pool_daemons.poolctl.steps import Result
@@ -19,22 +18,9 @@ def step(pool: Installation, check: bool, shared: str, local: str) -> Result:
         local_draft.write_text(local)
         try:
             loaded = config.load("MASTER", pool.environment | {"CONDOR_CONFIG": str(shared_draft)})
-            read_values(loaded)
+            if mistake := next(bad_values(loaded), None):
+                raise mistake
         except PoolError as error:
             cause = str(error).replace(f"{directory}/", "the new ")
             raise PoolError(cause, "Correct pool_config; the configuration in force is unchanged.") from None
         return {"changed": False, "notes": [note.replace(f"{directory}/", "") for note in loaded.unsupported()]}
-
-
-def read_values(loaded: config.Config) -> None:
-    readers: dict[str, Callable[[str], object]] = {
-        "integer": loaded.integer,
-        "number": loaded.number,
-        "size": loaded.size,
-        "boolean": loaded.boolean,
-        "expression": loaded.expression,
-    }
-    for name in loaded.names():
-        knob = knobs.matching(name.lower())
-        if loaded.get(name) and knob and knob.kind in readers:
-            readers[knob.kind](name)

@@ -1,14 +1,13 @@
 """Verify, from one host, that its daemons run and that it reaches the hosts it has to."""
 
-import socket
 from concurrent.futures import ThreadPoolExecutor
 
 from pool_daemons.errors import PoolError
 from pool_daemons.poolctl.installation import Installation, wait_until
 from pool_daemons.poolctl.steps import Result
+from pool_daemons.wire.knock import knock
 
-CONNECT_SECONDS = 5
-SHOWN = ["master", "collector", "negotiator", "schedd", "startd"]
+SHOWN = ["master", "collector", "negotiator", "schedd", "startd", "gateway", "ckpt_server"]
 
 
 def step(pool: Installation, check: bool, peers: list[str], port: int, seconds: int) -> Result:
@@ -36,17 +35,3 @@ def step(pool: Installation, check: bool, peers: list[str], port: int, seconds: 
         "port": f"{port} on {len(peers) - len(closed)}/{len(peers)}",
         "problems": problems + closed,
     }
-
-
-def knock(peer: str, port: int) -> PoolError | None:
-    try:
-        socket.create_connection((peer, port), CONNECT_SECONDS).close()
-    except ConnectionRefusedError:
-        fix = f"Run `systemctl status condor` on {peer}; if it is up, open {port}/tcp in its firewall."
-        return PoolError(f"{peer} refuses port {port}", fix)
-    except socket.gaierror:
-        return PoolError(f"it does not know the name {peer}", "Run site.yml on every host.")
-    except OSError as error:
-        fix = f"Check that {peer} is up, and open {port}/tcp in every firewall between the two."
-        return PoolError(f"it cannot reach port {port} on {peer}: {error.strerror or error}", fix)
-    return None
