@@ -17,7 +17,7 @@ Host *
   IdentityFile {lab.ssh_key}
   IdentitiesOnly yes
   StrictHostKeyChecking no
-  UserKnownHostsFile /dev/null
+  UserKnownHostsFile {lab.directory}/known_hosts
   LogLevel ERROR
   ServerAliveInterval 5
 """
@@ -51,6 +51,8 @@ def create_key(lab: Lab) -> None:
 def publish(lab: Lab) -> None:
     nodes = lab.nodes()
     write(lab.ssh_config, ssh_config(lab, nodes))
+    # An address may be a new node's now. ssh notes each key again at its next connection.
+    (lab.directory / "known_hosts").unlink(missing_ok=True)
     write(lab.inventory / "hosts.json", json.dumps(inventory(lab, nodes), indent=2) + "\n")
     group_vars = lab.inventory / "group_vars"
     group_vars.unlink(missing_ok=True)
