@@ -17,9 +17,9 @@ Handlers = dict[type[Message], Callable[..., object]]
 
 @dataclass(eq=False, slots=True)
 class Helper:
-    """One life of a shadow or starter. The shell starts it for its first message, and reports when it is lost."""
+    """One life of a helper process. The shell starts it for its first message, and reports when it is lost."""
 
-    kind: Literal["shadow", "starter"]
+    kind: Literal["shadow", "starter", "gridmanager"]
     account: str
     used_at: float = 0.0
     lost: bool = False  # or dismissed; it gets no more messages

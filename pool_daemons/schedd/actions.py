@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from pool_daemons.classad import WireAd, to_wire
 from pool_daemons.jobs import events, holds, values
 from pool_daemons.jobs.status import COMPLETED, HELD, IDLE, REMOVED, RUNNING, SCHEDULER, SUSPENDED
+from pool_daemons.schedd.grid import GridRun
 from pool_daemons.schedd.job import Cluster, Job
 from pool_daemons.schedd.privacy import without_stderr
 from pool_daemons.schedd.runs import ACTIVE
@@ -37,7 +38,8 @@ class Actions:
             core.note(f"Job {job} is held: {without_stderr(reason)}")
             core.notices.held(job, reason)
         self._stop_run(job, "hold")
-        core.policy.watch(job)
+        if core.policy.watch(job):  # not at once: the caller expects the job to stay in the queue
+            core.after(0, lambda: core.policy.review(job))
         return True
 
     def release(self, job: Job, reason: str) -> bool:
@@ -73,7 +75,9 @@ class Actions:
         """Without waiting for its worker, which kills the job when it next hears from us or its lease ends."""
         if job.status != REMOVED or job.run is None:
             return False
-        if job.run.worker:
+        if isinstance(job.run, GridRun):
+            self.core.grid.abandon(job.run)
+        elif job.run.worker:
             if job.run.claim:
                 job.run.claim.is_last_job = True
             self.core.runs.lost(job.run, "it was removed by force")
@@ -85,7 +89,12 @@ class Actions:
         suitable = {"suspend": (RUNNING,), "continue": (SUSPENDED,)}.get(action, ACTIVE)
         if job.run is None or job.status not in suitable:
             return False
-        self.core.runs.steer(job.run, action)
+        if not isinstance(job.run, GridRun):
+            self.core.runs.steer(job.run, action)
+        elif action in ("vacate", "kill"):
+            self.core.grid.stop(job.run)
+        else:
+            return False
         return True
 
     def edit(self, job: Job, changes: WireAd) -> bool:
@@ -99,6 +108,7 @@ class Actions:
         latent, cluster.latent = cluster.latent or (), None
         for job in latent:
             self.core.queue.changes.jobs.pop(job, None)
+            self.core.dependencies.ended(job)
         self.core.queue.changes.dropped += latent
         self.core.queue.drop_if_empty(cluster)
         return len(latent)
@@ -114,6 +124,8 @@ class Actions:
         core = self.core
         core.queue.finish(job)
         core.policy.forget(job)
+        core.routes.withdraw(job)
+        core.dependencies.ended(job)
         core.spool.clean_up(job)
         if self.watchers and (dag := job.lookup("dagmanjobid")) is not None:
             by_signal = values.flag(job, "exitbysignal")
@@ -130,7 +142,9 @@ class Actions:
         self.core.starts.refile(job)
 
     def _stop_run(self, job: Job, action: str) -> None:
-        if job.run and job.run.ending:  # its files are on their way, and are no longer wanted
+        if isinstance(job.run, GridRun):
+            self.core.grid.stop(job.run)
+        elif job.run and job.run.ending:  # its files are on their way, and are no longer wanted
             self.core.outcomes.conclude(job.run, job.run.ending)
         elif job.run:
             self.core.runs.steer(job.run, action)

@@ -8,10 +8,12 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from pool_daemons.daemon.core import Core, Handlers, Streams
+from pool_daemons.daemon.core import Core, Handlers, Helper, Streams
 from pool_daemons.schedd.actions import Actions
 from pool_daemons.schedd.claims import Claims
+from pool_daemons.schedd.dependencies import Dependencies
 from pool_daemons.schedd.gathering import Gathering
+from pool_daemons.schedd.grid import GridRuns
 from pool_daemons.schedd.groups import Groups
 from pool_daemons.schedd.local import LocalRuns
 from pool_daemons.schedd.notices import Notices
@@ -19,6 +21,7 @@ from pool_daemons.schedd.outcomes import Outcomes
 from pool_daemons.schedd.parallel import Parallel
 from pool_daemons.schedd.policy import Policy
 from pool_daemons.schedd.queue import Changes, Queue, Recovered
+from pool_daemons.schedd.routes import Routes
 from pool_daemons.schedd.runs import Run, Runs
 from pool_daemons.schedd.settings import Settings
 from pool_daemons.schedd.shadows import Shadows
@@ -48,6 +51,9 @@ class Schedd(Core):
         self.suspects = Suspects(self)
         self.groups = Groups(self)
         self.local = LocalRuns(self)
+        self.grid = GridRuns(self)
+        self.routes = Routes(self)
+        self.dependencies = Dependencies(self, recovered.history_of)
         self.starts = Starts(self)
         self.claims = Claims(self)
         self.workers = Workers(self)
@@ -66,24 +72,33 @@ class Schedd(Core):
 
     def take(self) -> tuple[Changes, list[tuple[Any, Message]]]:
         """Decide what the latest events call for. Returns what must be stored, and what to say after that."""
+        self.dependencies.dispatch()
         self.claims.dispatch()
         self.local.dispatch()
         self.starts.materialize_all()
+        self.grid.dispatch()
+        self.routes.dispatch()
         self.groups.report()
         self.logs.seal()
         changes, self.queue.changes = self.queue.changes, Changes()
         outbox, self.outbox = self.outbox, []
-        if self.local.worth_a_look:
+        if self.local.worth_a_look or self.dependencies.has_work:
             self.after(0, lambda: None)
         return changes, outbox
 
     def reconfigure(self, settings: Settings) -> None:
         settings.name, settings.spool = self.settings.name, self.settings.spool
-        self.settings = settings
+        earlier, self.settings = self.settings, settings
+        self.grid.managers.brief_all()
+        if settings.grid.routes != earlier.grid.routes:
+            self.routes.start_afresh()
         self.local.worth_a_look = True
         self.suspects.pardon_all()
         for job in self.queue if settings.rules else ():
             self.policy.watch(job)
+
+    def helper_lost(self, helper: Helper, reason: str) -> None:
+        (self.shadows if helper.kind == "shadow" else self.grid.managers).lost(helper, reason)
 
     def _route_messages(self) -> None:
         streams, runs = self.streams, self.runs
@@ -106,6 +121,7 @@ class Schedd(Core):
             files.Received: self.transfers.received,
             files.Complaint: lambda shadow, message: self.note(f"The shadow of {shadow.account}: {message.text[:500]}"),
         }
+        self.from_shadow |= self.grid.handlers
         self.from_negotiator: Handlers = {
             matching.Match: self.claims.match,
             matching.HandBack: self.claims.hand_back,
@@ -142,4 +158,5 @@ class Schedd(Core):
         self.after(TIDY_SECONDS, self._tidy)
         self.workers.drop_unused()
         self.shadows.dismiss_idle()
+        self.grid.managers.dismiss_idle()
         self.local.worth_a_look = bool(self.local.waiting)

@@ -59,7 +59,7 @@ class ScheduleDaemon(Driver):
         gc.enable()
         self.log.write(f"The queue holds {sum(core.queue.counts)} job(s)")
         await self.supervise("schedd", core.from_procd)
-        self.drive(core, core.from_shadow, core.shadows.lost)
+        self.drive(core, core.from_shadow, core.helper_lost)
         self.orders, self.uploads, queries = Orders(self), Uploads(self), Queries(self)
         self.serve(
             Level.READ,

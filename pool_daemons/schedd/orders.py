@@ -220,6 +220,8 @@ class Orders:
             raise PoolError(f"job {name} is not running")
         if job.cluster.owner != link.peer.user or not self.daemon.has_account(link):
             raise PoolError(f"job {name} belongs to {job.cluster.owner}, who alone may read its files")
+        if "GridRunResource" in job.own:
+            raise PoolError(f"job {name} has gone to Slurm", "Read its files on the cluster.")
         if job.run.worker is None:
             raise PoolError(f"job {name} runs on this host", "Read its files directly.")
         self.daemon.touch()

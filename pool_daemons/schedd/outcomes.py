@@ -111,6 +111,7 @@ class Outcomes:
         core.note(f"Job {job} completed on {job.own['LastRemoteHost']} with status {ending.status}")
         core.notices.completed(job, how_it_ended(ending), succeeded)
         if values.flag(job, "leavejobinqueue", now=core.now):
+            core.dependencies.ended(job)
             core.policy.watch(job)
         else:
             core.actions.leave(job)

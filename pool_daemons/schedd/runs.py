@@ -165,6 +165,7 @@ class Runs:
         core.logs.add(job, events.EXECUTE, events.executing(job, message.scratch))
         core.note(f"Job {job} is running on {job.own['RemoteHost']}")
         core.notices.started(job)
+        core.dependencies.started(job)
         core.transfers.stream_outputs(run)
         core.policy.review(job)
 

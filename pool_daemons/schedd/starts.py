@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from pool_daemons.errors import PoolError
 from pool_daemons.jobs import events, holds, values
-from pool_daemons.jobs.status import COMPLETED, HELD, IDLE, REMOVED
+from pool_daemons.jobs.status import COMPLETED, GRID, HELD, IDLE, REMOVED
 from pool_daemons.schedd.cron import cron_fields, next_time
 from pool_daemons.schedd.job import Cluster, Job
 
@@ -46,7 +46,9 @@ class Starts:
         for job in list(cluster.jobs.values()):
             core.queue.add(job)
             core.policy.watch(job)
-            if "RunLeaseDuration" not in job.own:
+            if "GridRunResource" in job.own:
+                core.grid.recover(job)
+            elif "RunLeaseDuration" not in job.own:
                 self.refile(job)
                 self._spool_if_needed(job)
 
@@ -90,7 +92,10 @@ class Starts:
         core.groups.remove(job)
         core.local.waiting.pop(job, None)
         self.resting.pop(job, None)
-        if job.status != IDLE or job.run:
+        core.grid.withdraw(job)
+        core.routes.withdraw(job)
+        core.dependencies.withdraw(job)
+        if job.status != IDLE or job.run or core.dependencies.holds_back(job):
             return
         if job.lookup("deferralwindow") is not None or job.lookup("deferraltime") is not None:
             try:
@@ -103,8 +108,11 @@ class Starts:
             core.after(rest, lambda: self._wake(job, token))
         elif core.local.handles(job):
             core.local.wait(job)
+        elif job.cluster.universe == GRID:
+            core.grid.wait(job)
         else:
             core.groups.add(job)
+            core.routes.wait(job)
 
     def _wake(self, job: Job, token: object) -> None:
         if self.resting.get(job) is token:

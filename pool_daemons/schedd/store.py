@@ -95,7 +95,7 @@ class Store:
             raise self._damaged(error) from None
 
     def _load(self) -> Recovered:
-        recovered = Recovered()
+        recovered = Recovered(history_of=lambda number: self.history(Selection([(number, -1)]), "", forwards=True))
         cluster = None
         for number, proc, latent, ad in self.reader.execute("SELECT * FROM jobs ORDER BY cluster, proc"):
             if cluster is None or cluster.id != number:

@@ -169,12 +169,14 @@ GROUPS = {
         C("transfer_container", "TransferContainer", BOOLEAN, "False if workers have the SIF file at the same path."),
         C("mount_under_scratch", "MountUnderScratch", TEXT),
     ],
-    "Grids and virtual machines": [
-        C("grid_resource", "GridResource", RULE),
-        C("batch_queue", "BatchQueue", TEXT),
-        C("batch_project", "BatchProject", TEXT),
-        C("batch_runtime", "BatchRuntime", EXPRESSION),
-        C("batch_extra_submit_args", "BatchExtraSubmitArgs", TEXT),
+    "Slurm": [
+        C("grid_resource", "GridResource", RULE, "`batch slurm`, or `batch slurm user@host` over SSH."),
+        C("batch_queue", "BatchQueue", TEXT, "The partition."),
+        C("batch_project", "BatchProject", TEXT, "The account that Slurm charges."),
+        C("batch_runtime", "BatchRuntime", EXPRESSION, "Slurm's time limit, in seconds."),
+        C("batch_extra_submit_args", "BatchExtraSubmitArgs", TEXT, "More options for sbatch."),
+    ],
+    "Other grids and virtual machines": [
         C("arc_application", "ArcApplication", TEXT),
         C("arc_data_staging", "ArcDataStaging", TEXT),
         C("arc_resources", "ArcResources", TEXT),

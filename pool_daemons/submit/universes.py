@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from pool_daemons.errors import PoolError
 from pool_daemons.jobs.arguments import join_arguments, split_arguments, split_plain
+from pool_daemons.jobs.grid_resource import Resource
 from pool_daemons.jobs.status import MOST_NODES
 from pool_daemons.submit.files import located, url_scheme
 from pool_daemons.submit.job import MIB, comma_list, read_quantity, unquoted
@@ -70,6 +72,14 @@ def grid(job: Job) -> Attributes:
     resource = needed(job, "grid_resource", "batch slurm")
     if resource.split()[0].lower() not in GRID_TYPES and "$$(" not in resource:
         raise job.invalid("grid_resource", f"a line that starts with one of {', '.join(GRID_TYPES)}")
+    if not job.submission.dry_run:
+        try:
+            Resource(resource)
+        except PoolError as error:
+            raise job.error("grid_resource", error.cause, error.fix) from None
+        for name in ("stream_output", "stream_error", "checkpoint_exit_code", "concurrency_limits", "container_image"):
+            if job.text(name).lower() not in ("", "false"):
+                job.warn(name, f"{name} has no effect on a job that goes to Slurm")
     return {"GridResource": resource}
 
 

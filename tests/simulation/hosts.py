@@ -141,7 +141,7 @@ class SimSchedd(SimDriver):
         super().__init__(pool, "submit")
         settings = ScheddSettings("submit", "<submit:9618?alias=submit>", "test", personal=True)
         self.core = core = Schedd(settings, pool.store.load(), *self.clocks())
-        self.from_helper, self.helper_lost = core.from_shadow, core.shadows.lost
+        self.from_helper, self.helper_lost = core.from_shadow, core.helper_lost
         self.committing, self.followed, self.receiving = False, set(), {}
         self.dial(
             lambda: pool.negotiator,
