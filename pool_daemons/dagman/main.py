@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 import os
 import signal
+import sys
 import time
 
 from pool_daemons import config as configuration
@@ -13,6 +14,7 @@ from pool_daemons.commands.dag_options import RUNNER_FLAGS, Options
 from pool_daemons.daemon.logs import open_log
 from pool_daemons.dagman.runner import Runner, signal_pipe
 from pool_daemons.dagman.schedd import Schedd
+from pool_daemons.dagman.upstream_arguments import translated
 from pool_daemons.errors import PoolError
 from pool_daemons.wire.client import Unreachable
 
@@ -25,6 +27,7 @@ RESTART_PAUSE_SECONDS = 5
 
 
 def main() -> int:
+    sys.argv[1:] = translated(sys.argv[1:])
     return cli.run(condor_dagman, USAGE, RUNNER_FLAGS)
 
 
