@@ -1,13 +1,13 @@
 """The rules of `poolctl doctor`."""
 
-from pool_daemons.lint.rule import ERROR, WARNING, Rule
+from pool_daemons.lint.rule import ERROR, NOTE, WARNING, Rule
 
 HOST_RULES = [
     Rule("H01", ERROR, "Configuration that a login shell finds and the service does not",
          "`CONDOR_CONFIG` exported in a profile", "Link the file at /etc/condor/condor_config."),
     Rule("H02", ERROR, "A key, password or token that others can read, or with the wrong owner",
          "the pool password at mode 0644", "Make it root's, mode 0600, and replace the secret."),
-    Rule("H03", ERROR, "A spool, log or execute directory that anyone can alter",
+    Rule("H03", ERROR, "A spool, log, execute directory or configuration that other accounts can alter",
          "`SPOOL` at mode 0777", "Give it to condor, mode 0755."),
     Rule("H04", ERROR, "Programs built for another architecture",
          "an arm64 build on an x86_64 host", "Install the host's own build."),
@@ -23,10 +23,24 @@ HOST_RULES = [
          "a firewall drops 9618/tcp", "Open the port to the pool's network."),
     Rule("H10", WARNING, "A token that has expired or belongs to another pool",
          "issuer a.example in pool b.example", "Issue a new token."),
-    Rule("H11", ERROR, "A signing key or an unrestricted token on a host that only executes",
+    Rule("H11", ERROR, "A signing key, a wide token or a role on a host that should not have it",
          "the pool's key copied to a worker", "Remove it, and replace the key."),
     Rule("H12", WARNING, "Little room left for the spool or the logs",
          "98% used", "Free space, or move the directory."),
-    Rule("H13", ERROR, "Root logins trusted by host name",
+    Rule("H13", ERROR, "Root logins trusted by host name, or from a worker",
          "workers named in root's `.shosts`", "Remove the file; the pool does not need it."),
+    Rule("H14", ERROR, "A certificate that is near expiry, or that the pool would refuse",
+         "`host.pem` expires next month", "Run site.yml, which issues a new one."),
+    Rule("H15", ERROR, "A clock that is over a minute from the manager's",
+         "a worker that runs five minutes fast", "Run chrony or systemd-timesyncd."),
+    Rule("H16", ERROR, "A daemon that is not running, or does not answer",
+         "`condor_startd` after `condor_off`", "Read its log, and start it."),
+    Rule("H17", ERROR, "A configuration that does not load, has a bad value or disagrees with the inventory",
+         "`NUM_CPUS = many`", "Correct it, or run site.yml."),
+    Rule("H18", ERROR, "Installed programs that do not run",
+         "the Python of the release has been removed", "Install them again."),
+    Rule("H19", ERROR, "A host that cannot be examined",
+         "its SSH host key is unknown", "Make `ssh HOST` get in."),
+    Rule("H20", NOTE, "What the doctor could not check",
+         "root's `.shosts`, to a user who is not root", "Run it as root."),
 ]  # fmt: skip

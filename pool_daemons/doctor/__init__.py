@@ -1,0 +1,1 @@
+"""`poolctl doctor`. `probe/` gathers facts on a host, and `rules/` judges them here."""
