@@ -29,6 +29,7 @@ def parser() -> argparse.ArgumentParser:
     for starter in (pool, up):
         starter.add_argument("--workers", type=int, default=2, help="how many workers (default: 2)")
         starter.add_argument("--debian", choices=SUITES, default="12", help="release of new nodes (default: 12)")
+        starter.add_argument("--offer", default="", metavar="PACKAGE,...", help="what apt can install on new nodes")
     up.add_argument("nodes", nargs="*", help="only these nodes")
     up.add_argument("--clone", metavar="NODE", help="new nodes get a copy of this node's disk")
     up.add_argument("--network-tools", action="store_true", help="add other network managers, firewalls and NFS")

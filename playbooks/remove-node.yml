@@ -6,7 +6,7 @@
     __pool_purpose: remove
 
 - name: Drain and uninstall the hosts that are leaving
-  hosts: manager:submit:execute
+  hosts: ~(manager|submit|execute|gateway|checkpoint)$
   gather_facts: false
   become: true
   any_errors_fatal: true

@@ -12,7 +12,7 @@
   roles: [settings, uninstall]
 
 - name: Finish
-  hosts: manager:submit:execute
+  hosts: ~(manager|submit|execute|gateway|checkpoint)$
   gather_facts: false
   tasks:
     - name: Name the hosts that were missed

@@ -23,7 +23,7 @@ def up(lab: Lab, options: Namespace) -> None:
         if original:
             disk.clone(node, original)
         else:
-            disk.create(node, image.ensure(options.debian, options.network_tools, options.vm))
+            disk.create(node, image.ensure(options.debian, options.network_tools, options.vm, options.offer))
     network.create(lab)
     access.publish(lab)
     for node in nodes:

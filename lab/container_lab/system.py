@@ -8,6 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 PACKAGE_OF_PROGRAM = {
+    "dpkg-scanpackages": "dpkg-dev",
     "ip": "iproute2",
     "mmdebstrap": "mmdebstrap",
     "nc": "netcat-openbsd",

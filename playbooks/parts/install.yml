@@ -9,6 +9,11 @@
          + __pool_plan.hosts.values() | selectattr('shared_identity') | map(attribute='name') }}
   roles: [settings]
   tasks:
+    - name: Lint the configuration before changing anything
+      ansible.builtin.import_role:
+        name: config
+        tasks_from: lint
+
     - name: Prepare the system
       when: not __pool_is_personal
       block:
@@ -48,6 +53,11 @@
           ansible.builtin.include_role:
             name: keys
 
+        - name: Set up the gateway
+          ansible.builtin.include_role:
+            name: gateway
+          when: "'gateway' in __pool_host.roles"
+
         - name: Give or withdraw root's trust
           ansible.builtin.include_role:
             name: root_trust
@@ -70,3 +80,8 @@
     - name: Run the daemons
       ansible.builtin.import_role:
         name: service
+
+    - name: Serve the page, or stop serving it
+      ansible.builtin.include_role:
+        name: web
+      when: __pool_host.web or __pool_survey.has_web

@@ -11,3 +11,8 @@
 - name: Restart the daemons
   ansible.builtin.import_role:
     name: service
+
+- name: Restart the page
+  ansible.builtin.include_role:
+    name: web
+  when: __pool_survey.has_web and __pool_host.web

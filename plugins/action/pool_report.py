@@ -10,7 +10,10 @@ class ActionModule(ControllerAction):
     def act(
         self, task_vars: dict[str, Any], hosts: list[dict[str, Any]], jobs: dict[str, Any], unreachable: list[str]
     ) -> dict[str, Any]:
-        checks = {name: task_vars["hostvars"][name].get("__pool_checked") for name in task_vars["ansible_play_batch"]}
-        table, failures = report.summarise(hosts, checks, jobs, unreachable)
+        checks, services = (
+            {name: task_vars["hostvars"][name].get(result) for name in task_vars["ansible_play_batch"]}
+            for result in ("__pool_checked", "__pool_offered")
+        )
+        table, failures = report.summarise(hosts, checks, services, jobs, unreachable)
         self._display.display(f"\n{table}\n")
         return {"failed": True, "msg": "\n".join(failures)} if failures else {}

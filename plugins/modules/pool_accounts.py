@@ -14,6 +14,7 @@ USERADD_OPTIONS = {
     "daemon": ["--system", "--create-home", "--home-dir", "/home/condor", "--shell", "/bin/bash"],
     "user": ["--create-home", "--shell", "/bin/bash"],
     "verify": NO_LOGIN,
+    "web": NO_LOGIN,
     "job": NO_LOGIN,
 }
 

@@ -1,4 +1,7 @@
-"""Installs a bundle of wheels as a release of its own, beside the one in use, and deletes any others."""
+"""Installs a bundle of wheels as a release of its own, beside the one in use, and deletes any others.
+
+A release that is complete already only gains the wheels that it lacks, which are the page's.
+"""
 
 from __future__ import annotations
 
@@ -24,15 +27,17 @@ def unpack(bundle: Path, directory: Path) -> list[str]:
 def main() -> None:
     module = AnsibleModule(
         {name: {"type": "path", "required": True} for name in ("bundle", "path", "python", "in_use")}
+        | {"web": {"type": "bool", "default": False}}
     )
     bundle, release, in_use = (Path(module.params[name]) for name in ("bundle", "path", "in_use"))
     os.umask(0o022)
-    for other in release.parent.iterdir():
-        if other.is_dir() and (other == release or other.resolve() != in_use.resolve()):
-            shutil.rmtree(other)
+    if not (release / "complete").exists():
+        for other in release.parent.iterdir():
+            if other.is_dir() and (other == release or other.resolve() != in_use.resolve()):
+                shutil.rmtree(other)
+        module.run_command([module.params["python"], "-I", "-m", "venv", str(release)], check_rc=True)
     wheels = unpack(bundle, Path(module.tmpdir))
     bundle.unlink()
-    module.run_command([module.params["python"], "-I", "-m", "venv", str(release)], check_rc=True)
     pip = [
         str(release / "bin/python"),
         "-I",
@@ -43,6 +48,8 @@ def main() -> None:
         "--disable-pip-version-check",
     ]
     module.run_command([*pip, "install", "--no-index", *wheels], check_rc=True)
+    if module.params["web"]:
+        (release / "serves-web").touch()
     (release / "complete").touch()
     module.exit_json(changed=True)
 

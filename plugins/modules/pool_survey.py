@@ -40,6 +40,7 @@ def system() -> dict[str, Any]:
         "cpus": os.cpu_count(),
         "has_systemd": os.path.isdir("/run/systemd/system"),
         "has_mailer": os.path.exists("/usr/bin/mail"),
+        "has_java": os.path.exists("/usr/bin/java"),
         "has_cloud_init": os.path.isdir("/etc/cloud/cloud.cfg.d"),
         "hostname": socket.gethostname(),
         "machine_id": read_text("/etc/machine-id").strip(),
@@ -57,6 +58,15 @@ def python() -> dict[str, Any] | None:
         if int(minor) >= 11:
             return {"version": f"3.{minor}", "has_venv": has_venv == "True"}
     return None
+
+
+def installed(packages: list[str]) -> list[str]:
+    """Those of `packages` that the host has."""
+    if not packages:
+        return []
+    listing = output("dpkg-query", "--show", "--showformat=${db:Status-Status} ${Package}\n", "--", *packages)
+    listing += output("rpm", "--query", "--queryformat=installed %{NAME}\n", "--", *packages)
+    return re.findall(r"^installed (\S+)$", listing, re.MULTILINE)
 
 
 def network() -> dict[str, Any]:
@@ -98,12 +108,16 @@ def installation(pool_dir: Path, personal: bool) -> dict[str, Any]:
         "installed_as": setting(local_dir / "condor_config.local", "NETWORK_HOSTNAME") if is_ours else "",
         "release": (pool_dir / "current").resolve().name if (pool_dir / "current").is_symlink() else "",
         "releases": [path.parent.name for path in pool_dir.glob("releases/*/complete")],
+        "web_releases": [path.parent.name for path in pool_dir.glob("releases/*/serves-web")],
+        "steps": [path.stem for path in pool_dir.glob("current/lib/*/site-packages/pool_daemons/poolctl/steps/*.py")],
         "commands": [path.name for path in pool_dir.glob("current/bin/*")],
         "running": is_ours and is_running(local_dir, personal),
         "shares_files": setting(pool_dir / "etc/condor_config", "FILESYSTEM_DOMAIN") not in ("", "$(FULL_HOSTNAME)"),
         "has_root_trust": not personal
         and ((pool_dir / "etc/keys/root_trust").exists() or BEGIN in read_text("/root/.ssh/authorized_keys")),
         "has_unit": os.path.exists("/etc/systemd/system/condor.service"),
+        "has_web": not personal and os.path.exists("/etc/systemd/system/condor-web.service"),
+        "has_checkpoints": any(path.is_file() for path in local_dir.glob("checkpoints/**/*")),
         "has_other_config": any(os.path.exists(os.path.expanduser(path)) for path in FOUND_FIRST),
         "has_authority": (pool_dir / "etc/keys/ca.key").exists(),
         "record": json.loads(read_text(pool_dir / "etc/members.json") or "[]"),
@@ -142,11 +156,13 @@ def main() -> None:
             "pool_dir": {"type": "path", "required": True},
             "personal": {"type": "bool", "required": True},
             "port": {"type": "int", "required": True},
+            "packages": {"type": "list", "elements": "str", "default": []},
         },
         supports_check_mode=True,
     )
     pool_dir, personal = Path(module.params["pool_dir"]), module.params["personal"]
     survey = {**system(), **installation(pool_dir, personal), **network(), "python": python()}
+    survey["packages"] = installed(module.params["packages"])
     survey.update(port(pool_dir, module.params["port"], "127.0.0.1" if personal else "", survey["running"]))
     module.exit_json(changed=False, survey=survey)
 

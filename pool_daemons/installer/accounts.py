@@ -12,6 +12,7 @@ from pool_daemons.installer.variables import LOWEST_USER_ID
 
 DAEMON_ACCOUNT = "condor"
 VERIFY_ACCOUNT = "condor-verify"
+WEB_ACCOUNT = "condor-web"
 FEWEST_JOB_ACCOUNTS = 8
 FIRST_USER_ID = 2000  # leaves room below for the accounts that each host makes for itself
 
@@ -20,7 +21,7 @@ class Account(TypedDict):
     name: str
     uid: int
     gid: int
-    kind: str  # daemon, user, verify or job
+    kind: str  # daemon, user, verify, web or job
 
 
 def with_ids(users: list[dict[str, Any]], surveys: dict[str, Survey]) -> list[Account]:
@@ -48,6 +49,8 @@ def needed(host: Host, survey: Survey, users: list[Account]) -> list[Account]:
     first = settings["pool_reserved_uid"]
     if "submit" in host.roles:
         accounts.append(Account(name=VERIFY_ACCOUNT, uid=first, gid=first, kind="verify"))
+    if host.serves_page:
+        accounts.append(Account(name=WEB_ACCOUNT, uid=first - 1, gid=first - 1, kind="web"))
     if "execute" in host.roles:
         numbers = range(1, 1 + (settings["pool_job_accounts"] or max(FEWEST_JOB_ACCOUNTS, survey["cpus"])))
         accounts += [Account(name=f"condor-job{n}", uid=first + n, gid=first + n, kind="job") for n in numbers]
@@ -80,8 +83,8 @@ def _variables(account: Account) -> str:
 
 
 def _free_from(account: Account, accounts_on_host: int, taken: set[int]) -> int:
-    length = 1 if account["kind"] in ("daemon", "user") else accounts_on_host
-    return next(first for first in count(account["uid"]) if taken.isdisjoint(range(first, first + length)))
+    offsets = range(1) if account["kind"] in ("daemon", "user") else range(-1, accounts_on_host)
+    return next(first for first in count(account["uid"]) if taken.isdisjoint(first + offset for offset in offsets))
 
 
 def _ids_in_use(surveys: dict[str, Survey]) -> set[int]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pool_daemons.errors import did_you_mean
-from pool_daemons.installer import variables
+from pool_daemons.installer import gateway, variables
 from pool_daemons.installer.problems import Mistake, refuse
 from pool_daemons.keys.certificates import ROLES
 
@@ -28,6 +28,8 @@ POOL_WIDE = (
     "pool_uid",
     "pool_users",
 )
+
+NEED_ROOT = ("pool_java", "pool_packages", "pool_web")
 
 Groups = Mapping[str, list[str]]
 HostVars = Mapping[str, Mapping[str, Any]]
@@ -52,6 +54,18 @@ class Host:
             return str(name).lower()
         return None if name == "localhost" or variables.is_address(name) else self.qualified(name)
 
+    @property
+    def serves_page(self) -> bool:
+        return self.settings["pool_web"] and "manager" in self.roles
+
+    @property
+    def runs_java(self) -> bool:
+        return self.settings["pool_java"] and "execute" in self.roles
+
+    @property
+    def has_services(self) -> bool:
+        return self.serves_page or self.runs_java or not set(self.roles) <= set(REQUIRED_ROLES)
+
 
 def manager_of(hosts: list[Host]) -> Host:
     return next(host for host in hosts if "manager" in host.roles)
@@ -74,6 +88,8 @@ def examine(groups: Groups, hostvars: HostVars) -> tuple[list[Host], list[tuple[
         own = hostvars[name]
         settings, own_mistakes = variables.read(own)
         mistakes += [(name, mistake) for mistake in own_mistakes]
+        if name in members["gateway"]:
+            mistakes += [(name, mistake) for mistake in gateway.mistakes(settings)]
         roles = [role for role in ROLES if name in members[role]]
         hosts.append(Host(name, roles, settings, own.get("ansible_host", name)))
     return hosts, mistakes or list(_pool_mistakes(hosts, hostvars))
@@ -119,6 +135,14 @@ def _pool_mistakes(hosts: list[Host], hostvars: HostVars) -> Iterator[tuple[str,
         if len(hosts) > 1 or hostvars[manager.name].get("ansible_connection") != "local":
             fix = "Delete pool_personal, or the other hosts."
             yield "", Mistake("I05", "pool_personal", "a personal pool is this machine alone", fix)
+        for name in filter(manager.settings.get, NEED_ROOT):
+            fix = f"Delete it, and {'run `poolctl web`' if name == 'pool_web' else 'install the packages'} yourself."
+            yield "", Mistake("I05", name, f"{name} needs root, which a personal pool does without", fix)
+        if "gateway" in manager.roles:
+            yield (
+                "",
+                Mistake("I01", "gateway", "a personal pool serves this machine alone", "Delete the group gateway."),
+            )
     elif manager.settings["pool_dir"].startswith("~"):
         cause = "pool_dir starts with ~, which suits only a personal pool"
         yield "", Mistake("I05", "pool_dir", cause, "Write the whole path.")

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from pool_daemons.errors import PoolError, did_you_mean
-from pool_daemons.installer import accounts, clones, members, systems
+from pool_daemons.installer import accounts, clones, gateway, members, systems
 from pool_daemons.installer.inventory import Host, manager_of
 from pool_daemons.installer.members import Member, Survey
 from pool_daemons.installer.problems import Problem, refuse
@@ -37,6 +37,7 @@ class Planner:
         self.staying = [member for name, member in self.everyone.items() if name not in self.leaving]
         self.shared_identity = clones.shared_identity(self.staying, surveys)
         users = accounts.with_ids(self.settings["pool_users"], surveys)
+        self.checkpoint_servers = [member for member in self.staying if "checkpoint" in member["roles"]]
         self.accounts = {name: accounts.needed(self.hosts[name], surveys[name], users) for name in self.reached}
 
     def plan(self) -> dict[str, Any]:
@@ -46,6 +47,7 @@ class Planner:
             raise PoolError("a personal pool runs the code that is installed here", "Run site.yml to restart it.")
         refuse(self._problems())
         steps = {name: self._steps(name) for name in self.reached}
+        refuse(self._too_old(steps))
         retired = [member["fqdn"] for member in self.leaving.values()]
         retired += [step["renamed_from"] for step in steps.values() if step["renamed_from"]]
         accounted_for = {*retired, *(member["fqdn"] for member in self.staying)}
@@ -106,9 +108,23 @@ class Planner:
             is_new = name not in self.record and not self.settings["pool_personal"]
             if (is_new or self._renamed_from(name)) and self.manager.name not in self.selected:
                 yield name, PoolError("the other hosts must learn of it first", "Run this once without --limit.")
+            if name in self.leaving and survey["has_checkpoints"] and not self.settings["pool_force"]:
+                fix = "Wait for those jobs. To have them start from the beginning, add -e pool_force=true."
+                yield name, PoolError("it holds jobs' checkpoints", fix)
             has_joined = survey["installed_as"] == self.everyone[name]["fqdn"]
             if self.purpose in ("upgrade", "remove") and not has_joined and name not in self.leaving:
                 yield name, PoolError("it has not joined the pool yet", "Run site.yml first.")
+
+    def _too_old(self, steps: dict[str, Any]) -> Iterator[Problem]:
+        """A running host keeps its release, which must know of everything that the inventory asks for."""
+        if self.purpose in ("verify", "uninstall"):
+            return
+        has_services = any(host.has_services for host in self.hosts.values())
+        for name, step in steps.items():
+            lacks_services = has_services and "check_services" not in self.surveys[name]["steps"]
+            if step.get("outdated") and (lacks_services or step["needs_release"]):
+                cause = "its release lacks what pool_java, pool_web or the groups gateway and checkpoint need"
+                yield name, PoolError(cause, "Run playbooks/upgrade.yml first.")
 
     def _cloned_from(self, name: str) -> str:
         return clones.cloned_from(self.everyone[name], list(self.everyone.values()), self.surveys)
@@ -119,8 +135,16 @@ class Planner:
 
     def _steps(self, name: str) -> dict[str, Any]:
         host, survey = self.hosts[name], self.surveys[name]
+        # A server keeps its own jobs' checkpoints. The other hosts use the first.
+        servers = sorted(self.checkpoint_servers, key=lambda server: server["name"] != name)
         steps = {
             **self.everyone[name],
+            "checkpoint_server": servers[0]["fqdn"] if servers else "",
+            "gateway": gateway.files(host.settings) if "gateway" in host.roles else {},
+            "java": host.runs_java,
+            "web": host.serves_page,
+            "has_services": host.has_services,
+            "extra_packages": host.settings["pool_packages"],
             "accounts": self.accounts[name],
             "cloned_from": self._cloned_from(name),
             "renamed_from": self._renamed_from(name),
@@ -129,7 +153,9 @@ class Planner:
         system = systems.system_of(survey)
         if self.settings["pool_personal"] or not system:
             return steps
-        target = Target(systems.python_version(survey, system), survey["architecture"], survey["glibc"])
+        target = Target(
+            systems.python_version(survey, system), survey["architecture"], survey["glibc"], host.serves_page
+        )
         newest = f"{self.release}-python{target.python}"
         # New code means a restart, so a running host gets it from upgrade.yml alone.
         keeps_release = survey["running"] and self.purpose != "upgrade" and not steps["cloned_from"]
@@ -140,7 +166,7 @@ class Planner:
             "target": asdict(target),
             "release": release,
             "outdated": release != newest,
-            "needs_release": release not in survey["releases"],
+            "needs_release": release not in survey["web_releases" if host.serves_page else "releases"],
         }
 
     def _notes(self, steps: dict[str, Any], strays: list[Member]) -> Iterator[str]:
@@ -148,6 +174,10 @@ class Planner:
             return
         if outdated := [name for name, step in steps.items() if step.get("outdated")]:
             yield f"{', '.join(outdated)}: left on the running release. playbooks/upgrade.yml installs {self.release}."
+        for name in (name for name in self.reached if "gateway" in self.hosts[name].roles):
+            known = {*self.surveys[name]["uids"], *(account["name"] for account in self.accounts[name])}
+            if lacking := sorted({row["account"] for row in self.hosts[name].settings["pool_gateway_map"]} - known):
+                yield f"{name}: pool_gateway_map names {', '.join(lacking)}, not found there. Add each to pool_users."
         for stray in strays:
             yield (
                 f"{stray['name']} has left the inventory, but its certificate is still good. "

@@ -12,18 +12,23 @@ Findings = dict[str, Any]
 
 
 def summarise(
-    hosts: list[dict[str, Any]], checks: dict[str, Findings], jobs: dict[str, Findings], unreachable: list[str]
+    hosts: list[dict[str, Any]],
+    checks: dict[str, Findings],
+    services: dict[str, Findings],
+    jobs: dict[str, Findings],
+    unreachable: list[str],
 ) -> tuple[str, list[str]]:
-    """`checks` is by inventory name and `jobs` by fqdn. Returns the table and the failures."""
+    """`checks` and `services` are by inventory name, and `jobs` by fqdn. Returns the table and the failures."""
     rows, failures = [HEADINGS], []
     for host in hosts:
         name = host["name"]
         check = checks.get(name) or {"problems": [UNREACHABLE if name in unreachable else UNFINISHED]}
         job = jobs.get(host["fqdn"], {})
-        problems = [*check["problems"], *job.get("problems", [])]
+        offered = services.get(name) or {}
+        problems = [*check["problems"], *offered.get("problems", []), *job.get("problems", [])]
         cells = [
             host["address"],
-            " ".join(check.get("daemons", [])),
+            " ".join([*check.get("daemons", []), *offered.get("services", [])]),
             check.get("port"),
             job.get("slots"),
             job.get("job"),

@@ -26,6 +26,7 @@ SHAPES = {
     "pool_dir": (r"~?(/[\w.@+-]+)+/?", "a path that starts with / or ~/, made of letters, digits and _.@+-"),
     "pool_domain": HOST_NAME,
     "pool_hostname": HOST_NAME,
+    "pool_packages": (r"[A-Za-z0-9]([\w.+-]*[\w+])?", "a package's name"),
     "pool_upgrade_batch": (r"[1-9][0-9]*%?", "a number of hosts, or a share such as 25%"),
     "pool_workgroup": ACCOUNT_NAME,
 }
@@ -104,9 +105,15 @@ def _bad_values(settings: Settings) -> Iterator[Mistake]:
     for name, (lowest, highest) in RANGES.items():
         if name in settings and not lowest <= settings[name] <= highest:
             yield Mistake("I05", name, f"{name} is {settings[name]}", f"Choose a value from {lowest} to {highest}.")
-    for name in "pool_address", "pool_address_gateway":
+    for name in "pool_address", "pool_address_gateway", "pool_web_listen":
         if (address := settings.get(name)) and not is_address(address):
             yield Mistake("I05", name, f"{name} is {address!r}", "Write one IPv4 address, such as 192.0.2.10.")
+    for name in "pool_gateway_networks", "pool_web_networks":
+        for network in settings[name]:
+            try:
+                ipaddress.IPv4Network(network)
+            except ValueError as error:
+                yield Mistake("I05", name, f"{name}: {error}", "Write an IPv4 network, such as 192.0.2.0/24.")
     for user in settings["pool_users"]:
         yield from _misshapen("pool_users", "a name in pool_users", user["name"], ACCOUNT_NAME)
         if user["workgroup"]:

@@ -1,11 +1,14 @@
 """The manager's side: the signing key, the record of what it signed, and revocation."""
 
+import contextlib
+import re
 import secrets
 from collections.abc import Collection
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from cryptography import x509
+from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
@@ -31,6 +34,17 @@ def create(key_dir: Path) -> None:
     files.write(key_dir / files.AUTHORITY_KEY, locked, files.SECRET)  # last, since `exists` looks for it
 
 
+def is_near_expiry(key_dir: Path) -> bool:
+    return _is_near_expiry(_own_certificate(key_dir))
+
+
+def renew(key_dir: Path) -> None:
+    """The key and name stay, so what either certificate vouches for is good under the other, and hosts may change
+    over one at a time."""
+    certificate = certificates.authority_certificate(unlock(key_dir))
+    files.write(key_dir / files.AUTHORITY_CERTIFICATE, certificate.public_bytes(PEM), files.PUBLIC)
+
+
 def unlock(key_dir: Path) -> ec.EllipticCurvePrivateKey:
     key_file, password_file = key_dir / files.AUTHORITY_KEY, key_dir / files.PASSWORD
     try:
@@ -51,23 +65,37 @@ def sign(key_dir: Path, request: str, name: str, roles: Collection[str]) -> str:
     certificate = certificates.host_certificate(
         name, roles, _requested_key(request, name), _own_certificate(key_dir), unlock(key_dir)
     )
-    pem = certificate.public_bytes(PEM)
-    files.write(key_dir / files.ISSUED / f"{certificate.serial_number:X}.pem", pem, files.PUBLIC)
-    return pem.decode()
+    return _record(key_dir, certificate)
 
 
-def current_certificate(key_dir: Path, request: str, name: str, roles: Collection[str]) -> str | None:
-    """An earlier certificate that says just what `sign` would say now, and is not close to expiry."""
+def sort_out(
+    earlier: list[x509.Certificate], request: str, name: str, roles: Collection[str]
+) -> tuple[str | None, bool]:
+    """Of a host's `earlier` certificates: one that says just what `sign` would and is not close to expiry, and
+    whether any names another key or other roles. One that is merely old does no harm, and may still be in use."""
     public_key = _requested_key(request, name)
-    for certificate in in_force(key_dir):
-        if (
-            certificates.name_in(certificate) == name
-            and certificates.roles_in(certificate) == set(roles)
-            and certificate.public_key() == public_key
-            and certificate.not_valid_after_utc > datetime.now(UTC) + RENEW_WITHIN
-        ):
-            return certificate.public_bytes(PEM).decode()
-    return None
+    same = [
+        certificate
+        for certificate in earlier
+        if certificates.name_in(certificate) == name
+        and certificates.roles_in(certificate) == set(roles)
+        and certificate.public_key() == public_key
+    ]
+    fresh = next((certificate for certificate in same if not _is_near_expiry(certificate)), None)
+    return fresh.public_bytes(PEM).decode() if fresh else None, len(same) < len(earlier)
+
+
+def adopt(key_dir: Path, pems: list[str], revoked: str) -> None:
+    """Add what a restored record lacks: certificates that this authority did sign, and revocations."""
+    authority = _own_certificate(key_dir)
+    for pem in pems:
+        with contextlib.suppress(ValueError, TypeError, InvalidSignature):
+            certificate = x509.load_pem_x509_certificate(pem.encode())
+            certificate.verify_directly_issued_by(authority)
+            if certificate.subject != authority.subject:
+                _record(key_dir, certificate)
+    lines = re.findall(r"^[0-9A-F]+ [\w.-]+$", f"{revocations(key_dir)}\n{revoked}", re.MULTILINE)
+    files.write(key_dir / files.REVOKED, "".join(f"{line}\n" for line in dict.fromkeys(lines)).encode(), files.PUBLIC)
 
 
 def in_force(key_dir: Path) -> list[x509.Certificate]:
@@ -104,6 +132,16 @@ def enroll(key_dir: Path, host_key_dir: Path, name: str, roles: Collection[str])
     certificate = sign(key_dir, host.signing_request(host_key_dir), name, roles)
     files.write(host_key_dir / files.HOST_CERTIFICATE, certificate.encode(), files.PUBLIC)
     files.write(host_key_dir / files.AUTHORITY_CERTIFICATE, _own_certificate(key_dir).public_bytes(PEM), files.PUBLIC)
+
+
+def _record(key_dir: Path, certificate: x509.Certificate) -> str:
+    pem = certificate.public_bytes(PEM)
+    files.write(key_dir / files.ISSUED / f"{certificate.serial_number:X}.pem", pem, files.PUBLIC)
+    return pem.decode()
+
+
+def _is_near_expiry(certificate: x509.Certificate) -> bool:
+    return certificate.not_valid_after_utc < datetime.now(UTC) + RENEW_WITHIN
 
 
 def _own_certificate(key_dir: Path) -> x509.Certificate:

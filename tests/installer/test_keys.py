@@ -22,6 +22,10 @@ def worker(tmp_path, manager):
     return tmp_path / "worker"
 
 
+def current_certificate(manager, request, name, roles):
+    return authority.sort_out(authority.in_force(manager), request, name, roles)[0]
+
+
 def context(protocol, key_dir):
     made = ssl.SSLContext(protocol)
     made.verify_mode = ssl.CERT_REQUIRED
@@ -69,12 +73,12 @@ def test_secrets_are_private_and_the_signing_key_is_locked(manager):
 def test_a_certificate_is_reused_until_something_it_says_changes(manager, worker):
     request = host.signing_request(worker)
     held = (worker / "host.pem").read_text()
-    assert authority.current_certificate(manager, request, "wn1.lab.example", ["execute"]) == held
-    assert not authority.current_certificate(manager, request, "wn1.lab.example", ["execute", "submit"])
-    assert not authority.current_certificate(manager, request, "wn2.lab.example", ["execute"])
-    assert not authority.current_certificate(manager, host.signing_request(manager), "wn1.lab.example", ["execute"])
+    assert current_certificate(manager, request, "wn1.lab.example", ["execute"]) == held
+    assert not current_certificate(manager, request, "wn1.lab.example", ["execute", "submit"])
+    assert not current_certificate(manager, request, "wn2.lab.example", ["execute"])
+    assert not current_certificate(manager, host.signing_request(manager), "wn1.lab.example", ["execute"])
     authority.create(manager)
-    assert not authority.current_certificate(manager, request, "wn1.lab.example", ["execute"])
+    assert not current_certificate(manager, request, "wn1.lab.example", ["execute"])
 
 
 def test_revocation_lists_the_serial_once(manager, worker):
@@ -82,7 +86,7 @@ def test_revocation_lists_the_serial_once(manager, worker):
     assert authority.revoke(manager, "wn1.lab.example")
     assert not authority.revoke(manager, "wn1.lab.example")
     assert authority.revocations(manager) == f"{int(serial, 16):X} wn1.lab.example\n"
-    assert not authority.current_certificate(manager, host.signing_request(worker), "wn1.lab.example", ["execute"])
+    assert not current_certificate(manager, host.signing_request(worker), "wn1.lab.example", ["execute"])
 
 
 def test_a_clone_or_a_damaged_key_needs_a_new_one(worker):

@@ -67,7 +67,7 @@ def test_missing_programs_are_named_by_package(tmp_path):
         [sys.executable, CHECKOUT / "lab/lab.py", "status"], env={"PATH": str(tmp_path)}, capture_output=True, text=True
     )
     assert done.returncode == 1
-    assert ("apt-get install iproute2 mmdebstrap" if os.geteuid() == 0 else "Run it with sudo") in done.stderr
+    assert ("apt-get install dpkg-dev iproute2 mmdebstrap" if os.geteuid() == 0 else "Run it with sudo") in done.stderr
 
 
 def test_other_users_are_told_to_use_sudo(monkeypatch):

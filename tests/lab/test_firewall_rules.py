@@ -52,7 +52,7 @@ def test_ufw_leaves_the_administrators_rules_alone():
 
 
 OPENINGS = st.sets(
-    st.builds(Opening, st.sampled_from([f"10.0.0.{n}" for n in (1, 11, 2)]), st.sampled_from([961, 9618]))
+    st.builds(Opening, st.sampled_from([f"10.0.0.{n}" for n in (1, 11, 2)]), st.sampled_from([961, 9618]), st.just(0))
 )
 
 

@@ -8,7 +8,17 @@ from typing import Any
 
 from pool_daemons.poolctl.installation import Installation
 
-NAMES = ["certify", "check_config", "check_host", "check_workers", "drain", "host_key", "service"]
+NAMES = [
+    "certify",
+    "check_config",
+    "check_host",
+    "check_services",
+    "check_workers",
+    "drain",
+    "host_key",
+    "service",
+    "token_key",
+]
 
 Result = dict[str, Any]
 

@@ -1,5 +1,6 @@
-"""On the manager: make the authority if there is none, revoke retired names, and sign what needs signing."""
+"""On the manager: make or renew the authority, revoke retired names, and sign what needs signing."""
 
+from collections import defaultdict
 from typing import Any
 
 from pool_daemons.keys import authority, certificates, files
@@ -24,11 +25,20 @@ def step(
             return {"changed": True}
         authority.create(key_dir)
     authority.unlock(key_dir)  # a lost password should come to light now, not when a host is next added
-    held = {host["name"]: authority.current_certificate(key_dir, **host) for host in hosts}
+    if authority.is_near_expiry(key_dir):
+        changed = True
+        if not check:
+            authority.renew(key_dir)
+    in_force = defaultdict(list)
+    for certificate in authority.in_force(key_dir):
+        in_force[certificates.name_in(certificate)].append(certificate)
+    superseded, held = in_force.keys() & set(retired), {}
+    for host in hosts:
+        current, has_others = authority.sort_out(in_force[host["name"]], **host)
+        if has_others:  # they name a lost key, or a role that has been taken away
+            superseded.add(host["name"])
+        held[host["name"]] = None if host["name"] in superseded else current
     unsigned = [host for host in hosts if not held[host["name"]]]
-    in_force = {certificates.name_in(certificate) for certificate in authority.in_force(key_dir)}
-    # An earlier certificate may name a lost key, or a role that has been taken away.
-    superseded = in_force & {*retired, *(host["name"] for host in unsigned)}
     if not check:
         for name in sorted(superseded):
             authority.revoke(key_dir, name)

@@ -9,12 +9,15 @@ import signal
 import subprocess
 from pathlib import Path
 
+from cryptography import x509
+
 from pool_daemons.errors import PoolError
 from pool_daemons.keys import files
 from pool_daemons.poolctl.installation import Installation
 from pool_daemons.poolctl.steps import Result
 
 UNIT = "condor.service"
+CERTIFICATES = (files.AUTHORITY_CERTIFICATE, files.HOST_CERTIFICATE)
 READ_ONLY_AT_START = (
     "BIND_ALL_INTERFACES",
     "COLLECTOR_HOST",
@@ -60,14 +63,23 @@ def step(pool: Installation, check: bool, code: str = "", may_restart: bool = Tr
 
 
 def restart_digest(pool: Installation, code: str) -> str:
-    keys = [pool.key_dir / name for name in (files.AUTHORITY_CERTIFICATE, files.HOST_CERTIFICATE)]
+    keys = [identity_in(pool.key_dir / name) for name in CERTIFICATES if (pool.key_dir / name).is_file()]
     unit = [] if pool.config.boolean("PERSONAL_POOL") else [Path("/etc/systemd/system", UNIT)]
     knobs = [pool.config.text(knob) for knob in READ_ONLY_AT_START]
-    return digest([code, str((pool.directory / "current").resolve()), *knobs], keys + unit)
+    return digest([code, str((pool.directory / "current").resolve()), *knobs, *keys], unit)
 
 
 def reload_digest(pool: Installation) -> str:
-    return digest([], [*map(Path, pool.config.files), pool.key_dir / files.REVOKED])
+    return digest(
+        [], [*map(Path, pool.config.files), *(pool.key_dir / name for name in (files.REVOKED, *CERTIFICATES))]
+    )
+
+
+def identity_in(path: Path) -> str:
+    """What a renewal leaves as it is. Open connections were admitted for that, so a reload is enough."""
+    certificate = x509.load_pem_x509_certificate(path.read_bytes())
+    key_id = x509.SubjectKeyIdentifier.from_public_key(certificate.public_key()).digest
+    return f"{certificate.subject.rfc4514_string()} {key_id.hex()}"
 
 
 def digest(values: list[str], paths: list[Path]) -> str:

@@ -32,4 +32,4 @@ argument_specs:
         description: How many accounts a worker reserves for users it does not know. 0 means one a core, and at least 8.
       pool_reserved_uid:
         type: int
-        description: The id of condor-verify. The job accounts take the ids that follow it.
+        description: The id of condor-verify. The job accounts take the ids that follow it, and condor-web the one before.

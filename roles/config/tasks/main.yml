@@ -12,5 +12,6 @@
     entries: >-
       {{ __pool_root_files | map('combine', __pool_by_root)
          + __pool_condor_files | map('combine', __pool_by_condor)
+         + (__pool_checkpoint_files if 'checkpoint' in __pool_host.roles else []) | map('combine', __pool_by_condor)
          + ([] if __pool_is_personal else __pool_system_files) }}
   register: __pool_configured

@@ -5,6 +5,8 @@ __pool_daemons_of_role:
   manager: [COLLECTOR, NEGOTIATOR]
   submit: [SCHEDD]
   execute: [STARTD]
+  gateway: [GATEWAY]
+  checkpoint: [CKPT_SERVER]
 
 __pool_by_root: {owner: "{{ __pool_root }}", group: "{{ __pool_root }}"}
 __pool_by_condor: {owner: "{{ __pool_condor }}", group: "{{ __pool_condor }}"}
@@ -18,6 +20,8 @@ __pool_condor_files:
   - {path: "{{ __pool_local_dir }}/execute", state: directory, mode: "0755"}
   - {path: "{{ __pool_local_dir }}/log", state: directory, mode: "0755"}
   - {path: "{{ __pool_local_dir }}/spool", state: directory, mode: "0755"}
+__pool_checkpoint_files:
+  - {path: "{{ __pool_local_dir }}/checkpoints", state: directory, mode: "0700"}
 # These let the configuration be found at boot and by every user, with no variable set.
 __pool_system_files:
   - {path: /etc/condor, state: directory, owner: root, group: root, mode: "0755"}

@@ -13,6 +13,16 @@ from ansible.module_utils.pool_firewalls import firewalld, nftables, openings, u
 ARGUMENTS = {
     "sources": {"type": "list", "elements": "str", "required": True},
     "ports": {"type": "list", "elements": "int", "required": True},
+    "extra": {
+        "type": "list",
+        "elements": "dict",
+        "default": [],
+        "options": {
+            "networks": {"type": "list", "elements": "str", "required": True},
+            "port": {"type": "int", "required": True},
+            "last": {"type": "int", "default": 0},
+        },
+    },
 }
 
 
@@ -56,7 +66,8 @@ def plan(host: Host, wanted: set[openings.Opening]) -> tuple[list[list[str]], st
 
 def converge(module: Any) -> dict[str, Any]:
     host = Host(module)
-    commands, drop_in = plan(host, openings.wanted(module.params["sources"], module.params["ports"]))
+    wanted = openings.wanted(module.params["sources"], module.params["ports"])
+    commands, drop_in = plan(host, wanted.union(*(openings.to_networks(**entry) for entry in module.params["extra"])))
     path = Path(nftables.DROP_IN)
     present = path.read_text() if path.exists() else ""
     if drop_in != present:

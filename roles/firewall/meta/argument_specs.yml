@@ -11,6 +11,20 @@ argument_specs:
         type: int
         default: 9618
         description: The TCP port on which the daemons listen.
+      pool_firewall_parallel:
+        type: bool
+        default: false
+        description: Opens TCP ports 1024 to 65535 between execute hosts, where MPI ranks listen.
+      pool_gateway_networks:
+        type: list
+        elements: str
+        default: []
+        description: The networks to which a gateway opens the pool's port.
+      pool_web_networks:
+        type: list
+        elements: str
+        default: []
+        description: The networks to which the manager opens the page's port.
       __pool_members:
         type: list
         elements: dict

@@ -7,6 +7,7 @@
         pool_dir: "{{ __pool_dir }}"
         personal: "{{ pool_personal }}"
         port: "{{ pool_port }}"
+        packages: "{{ pool_packages | default([]) }}"
       register: __pool_surveyed
   rescue:
     # Any other failure is reported by the plan, with the other hosts' problems.

@@ -31,3 +31,4 @@
         path: "{{ __pool_dir }}/releases/{{ __pool_release }}"
         python: /usr/bin/python{{ __pool_host.target.python }}
         in_use: "{{ __pool_dir }}/current"
+        web: "{{ __pool_host.target.web }}"

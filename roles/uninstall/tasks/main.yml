@@ -12,7 +12,7 @@
   ansible.builtin.include_role:
     name: "{{ item }}"
     tasks_from: remove
-  loop: "{{ ['shared_directory', 'firewall', 'root_trust', 'names'] + (['accounts'] if pool_purge | bool else []) }}"
+  loop: "{{ ['web', 'shared_directory', 'firewall', 'root_trust', 'names'] + (['accounts'] if pool_purge | bool else []) }}"
   when: not __pool_is_personal
 
 - name: Delete the files

@@ -12,6 +12,19 @@
           seconds: "{{ pool_verify_seconds | int }}"
       register: __pool_checked
 
+    - name: Check Java, the page and the checkpoint server
+      pool_step:
+        pool_dir: "{{ __pool_dir }}"
+        step: check_services
+        arguments:
+          java: "{{ __pool_host.java }}"
+          page: "{{ pool_web_listen | default('127.0.0.1') ~ ':' ~ __pool_web_port if __pool_host.web else '' }}"
+          storage: "{{ 'checkpoint' in __pool_host.roles }}"
+          seconds: "{{ pool_verify_seconds | int }}"
+      # An upgrade changes the release alone, so site.yml may have yet to install these.
+      when: __pool_host.has_services and __pool_plan.purpose != 'upgrade'
+      register: __pool_offered
+
     - name: Check the slots and run a job on every worker
       pool_step:
         pool_dir: "{{ __pool_dir }}"

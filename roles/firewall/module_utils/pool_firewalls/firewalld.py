@@ -13,7 +13,7 @@ PRIORITY = 9618
 def rule(opening: Opening) -> str:
     return (
         f'rule priority="{PRIORITY}" family="ipv4" source address="{opening.source}" '
-        f'port port="{opening.port}" protocol="tcp" accept'
+        f'port port="{opening.ports()}" protocol="tcp" accept'
     )
 
 

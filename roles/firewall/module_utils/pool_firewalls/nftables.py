@@ -63,10 +63,10 @@ def live_script(openings: set[Opening], ruleset: Ruleset, guards: list[Chain]) -
     lines = []
     for chain in ruleset.chains:
         present = ruleset.ours(chain)
-        wanted = [openings] if openings and chain in guards else []
-        if list(map(_opened_by, present)) != wanted:
+        wanted = _by_rule(openings) if chain in guards else []
+        if sorted(sorted(_opened_by(rule)) for rule in present) != wanted:
             lines += [f"delete rule {_named(chain)} handle {rule['handle']}" for rule in present]
-            lines += [_insert(chain, openings) for _ in wanted]
+            lines += [_insert(chain, alike) for alike in wanted]
     return "; ".join(lines)
 
 
@@ -76,14 +76,24 @@ def drop_in(openings: set[Opening], guards: list[Chain], nft: str) -> str:
         return ""
     # With "-", a chain that has gone does not fail the service.
     steps = [
-        f"{step}=-{nft} '{_insert(chain, openings)}'" for step in ("ExecStartPost", "ExecReload") for chain in guards
+        f"{step}=-{nft} '{_insert(chain, alike)}'"
+        for step in ("ExecStartPost", "ExecReload")
+        for chain in guards
+        for alike in _by_rule(openings)
     ]
     return "\n".join(["# Written by the pool's installer.", "[Service]", *steps, ""])
 
 
-def _insert(chain: Chain, openings: set[Opening]) -> str:
-    sources = ", ".join(sorted({opening.source for opening in openings}))
-    ports = ", ".join(sorted({str(opening.port) for opening in openings}))
+def _by_rule(openings: set[Opening]) -> list[list[Opening]]:
+    """Hosts share a rule for each port. A network has its own, since nft would merge it with whatever it overlaps."""
+    rules: dict[tuple[str, str], list[Opening]] = {}
+    for opening in sorted(openings):
+        rules.setdefault((opening.ports(), opening.source if "/" in opening.source else ""), []).append(opening)
+    return sorted(rules.values())
+
+
+def _insert(chain: Chain, alike: list[Opening]) -> str:
+    sources, ports = ", ".join(opening.source for opening in alike), alike[0].ports()
     return f'insert rule {_named(chain)} ip saddr {{ {sources} }} tcp dport {{ {ports} }} accept comment "{MARK}"'
 
 
@@ -98,8 +108,17 @@ def _opened_by(rule: dict[str, Any]) -> set[Opening]:
     if len(operands) != 2:
         return set()
     # nft lists a set of one as its element.
-    sources, ports = (operand.get("set", []) if isinstance(operand, dict) else [operand] for operand in operands)
-    return {Opening(str(source), port) for source in sources for port in ports if isinstance(port, int)}
+    sources, ports = (operand.get("set", [operand]) if isinstance(operand, dict) else [operand] for operand in operands)
+    return {Opening(_source(source), *_ports(port)) for source in sources for port in ports}
+
+
+def _source(element: Any) -> str:
+    prefix = element.get("prefix") if isinstance(element, dict) else None
+    return f"{prefix['addr']}/{prefix['len']}" if prefix else str(element)
+
+
+def _ports(element: Any) -> list[int]:
+    return list(element.get("range", [0])) if isinstance(element, dict) else [element]
 
 
 def _members(tree: Any) -> Iterator[tuple[str, Any]]:

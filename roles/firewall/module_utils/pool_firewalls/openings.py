@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ipaddress import IPv4Address
+from ipaddress import IPv4Address, IPv4Network
 from typing import NamedTuple
 
 MARK = "pool-daemons"
@@ -13,8 +13,12 @@ class FirewallError(Exception):
 
 
 class Opening(NamedTuple):
-    source: str
+    source: str  # an address, or a network with its prefix length
     port: int
+    last: int = 0  # the end of a range of ports
+
+    def ports(self, dash: str = "-") -> str:
+        return f"{self.port}{dash}{self.last}" if self.last else str(self.port)
 
 
 def wanted(sources: list[str], ports: list[int]) -> set[Opening]:
@@ -22,6 +26,13 @@ def wanted(sources: list[str], ports: list[int]) -> set[Opening]:
         if not 1 <= port <= 65535:
             raise FirewallError(f"{port} is not a TCP port. Set pool_port to a number from 1 to 65535.")
     return {Opening(_address(source), port) for source in sources for port in ports}
+
+
+def to_networks(networks: list[str], port: int, last: int = 0) -> set[Opening]:
+    # Each firewall lists "anywhere" in its own way, but all list its two halves as they were given.
+    parsed = [IPv4Network(text.strip()) for text in networks]
+    parts = [part for network in parsed for part in network.subnets(0 if network.prefixlen else 1)]
+    return {Opening(str(part.network_address if part.prefixlen == 32 else part), port, last) for part in parts}
 
 
 def _address(text: str) -> str:

@@ -6,15 +6,15 @@ import re
 
 from .openings import MARK, Opening
 
-RULE = r"^ufw (\w+) from (\S+) to any port (\d+) proto tcp(?: comment '(.*)')?$"
+RULE = r"^ufw (\w+) from (\S+) to any port (\d+)(?::(\d+))? proto tcp(?: comment '(.*)')?$"
 
 
 def commands(openings: set[Opening], added: str) -> list[list[str]]:
     """`added` is from `ufw show added`."""
     rules = re.findall(RULE, added, re.MULTILINE)
-    ours = {Opening(source, int(port)) for _, source, port, comment in rules if comment == MARK}
+    ours = {Opening(source, int(port), int(last or 0)) for _, source, port, last, comment in rules if comment == MARK}
     # ufw would replace the administrator's rule for the same traffic with ours, even one that denies it.
-    covered = {Opening(source, int(port)) for _, source, port, _ in rules}
+    covered = {Opening(source, int(port), int(last or 0)) for _, source, port, last, _ in rules}
     return [
         *(["ufw", *_rule(opening), "comment", MARK] for opening in sorted(openings - covered)),
         *(["ufw", "delete", *_rule(opening)] for opening in sorted(ours - openings)),
@@ -22,4 +22,4 @@ def commands(openings: set[Opening], added: str) -> list[list[str]]:
 
 
 def _rule(opening: Opening) -> list[str]:
-    return ["allow", "from", opening.source, "to", "any", "port", str(opening.port), "proto", "tcp"]
+    return ["allow", "from", opening.source, "to", "any", "port", opening.ports(":"), "proto", "tcp"]

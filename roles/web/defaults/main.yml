@@ -1,0 +1,3 @@
+---
+pool_web: false
+pool_web_listen: 127.0.0.1

@@ -1,0 +1,2 @@
+---
+__pool_web_unit: /etc/systemd/system/condor-web.service
