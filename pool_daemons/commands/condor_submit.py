@@ -12,6 +12,7 @@ from pool_daemons.commands import cli
 from pool_daemons.commands.cli import Flag
 from pool_daemons.config.lines import read_text
 from pool_daemons.errors import PoolError
+from pool_daemons.lint.job_checks import JobChecks
 from pool_daemons.submit import Cluster, Submission
 
 TYPE_CHECKING = False
@@ -69,6 +70,7 @@ def condor_submit(arguments: cli.Arguments) -> int:
             raise PoolError(f"-{name} is not implemented", fix)
     config = configuration.load("SUBMIT")
     submission = read_submission(arguments, config)
+    submission.inspect = JobChecks().warn
     try:
         if submission.dry_run:
             dry_run(arguments, submission)

@@ -28,8 +28,9 @@ def follow(keyword: str, condition: str, lines: Lines, macros: Macros) -> None:
         lines.open_ifs.append((lines.number, SEEKING if is_active(lines) else DONE))
     if not lines.open_ifs:
         raise PoolError(f"{keyword} has no matching if", "Add the if, or remove this line.")
-    began, state = lines.open_ifs.pop()
+    began, state = lines.open_ifs[-1]
     if keyword == "endif":
+        lines.open_ifs.pop()
         return
     if state in (TAKING_ELSE, SKIPPING_ELSE):
         raise PoolError(f"{keyword} comes after the else of the if on line {began}", "Put else last, and only once.")
@@ -41,7 +42,7 @@ def follow(keyword: str, condition: str, lines: Lines, macros: Macros) -> None:
         raise PoolError(f"{keyword} has no condition", f"Write, for example, {keyword} defined NAME.")
     elif holds(macros.expand(condition).strip(), macros):
         state = TAKING
-    lines.open_ifs.append((began, state))
+    lines.open_ifs[-1] = (began, state)
 
 
 def plain_truth(text: str) -> bool | None:

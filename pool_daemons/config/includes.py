@@ -4,17 +4,22 @@ from __future__ import annotations
 
 import os
 
-from pool_daemons.config.lines import Lines, read_text
+from pool_daemons.config.lines import Lines, Remark, read_text
 from pool_daemons.errors import PoolError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from pool_daemons.config.macros import Macros
 
 COMMAND_TIMEOUT_S = 60
 
 
-def included(options: list[str], target: str, parent: Lines, directory: str) -> tuple[Lines | None, str]:
+def included(options: list[str], target: str, parent: Lines, macros: Macros) -> tuple[Lines | None, str]:
     """The text of `include [ifexist] [command [into FILE]] : target`, and a warning if there is one.
 
-    Relative names start at `directory`, or at the current one if that is empty.
+    Relative names start at the macros' directory, or at the current one if that is empty.
     """
+    directory, reading = macros.directory, macros.reading
     words = [option.lower() for option in options]
     optional = words[:1] in (["ifexist"], ["ifexists"])
     words = words[optional:]
@@ -27,17 +32,19 @@ def included(options: list[str], target: str, parent: Lines, directory: str) -> 
         raise PoolError("include names nothing", "Put a file's name after the colon.")
     try:
         if saved and os.path.exists(saved):
-            return Lines(read_text(saved), saved, parent), ""
+            reading.permit(saved, parent)
+            return Lines(reading.text(saved), saved, parent), ""
         if not words and not target.endswith("|"):
-            return Lines(read_text(os.path.join(directory, target)), target, parent), ""
+            reading.permit(path := os.path.join(directory, target), parent)
+            return Lines(reading.text(path, target), target, parent), ""
         command = target.removesuffix("|").strip()
+        reading.permit(f"{command} |", parent)
         text, failure = command_output(command, directory)
     except OSError as error:
         if optional and isinstance(error, FileNotFoundError | NotADirectoryError):
             return None, ""
-        raise PoolError(
-            f"cannot include {target}: {error.strerror}", "Correct the name, or write include ifexist."
-        ) from None
+        cause, fix = f"cannot include {target}: {error.strerror}", "Correct the name, or write include ifexist."
+        raise Remark("missing", parent.error(cause, fix)) from None
     if saved and failure:
         if optional:
             return None, failure

@@ -4,6 +4,10 @@ from __future__ import annotations
 
 from pool_daemons.errors import PoolError, SourceError
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from pool_daemons.config.statements import Statement
+
 MAX_FILE_CHARACTERS = 64 << 20
 MAX_DEPTH = 20
 BLANKS = " \t\r\n\f\v"  # str.strip() alone would also eat no-break spaces, which are data
@@ -18,6 +22,32 @@ def read_text(path: str | int, name: str = "") -> str:
             if len(pieces) << 16 > MAX_FILE_CHARACTERS:
                 raise PoolError(f"{name or path} is over {MAX_FILE_CHARACTERS >> 20} MiB", "Check the name.")
     return "".join(pieces)
+
+
+class Remark(SourceError):
+    """A mistake or warning of a kind that the linter has a rule for. `topic` names the kind."""
+
+    def __init__(self, topic: str, place: SourceError) -> None:
+        super().__init__(place.path, place.line, place.cause, place.fix)
+        self.topic = topic
+
+
+class Reading:
+    """How the languages meet the outside. The linter has its own, which runs nothing and outlives mistakes."""
+
+    def permit(self, source: str, at: Lines | None) -> None:
+        """Called before a file is read or a `command |` is run; `at` is the line that names it."""
+
+    def text(self, path: str, name: str = "") -> str:
+        """A file of statements, which messages call `name`."""
+        return read_text(path, name)
+
+    def saw(self, statement: Statement) -> None:
+        """Called for each assignment that takes effect."""
+
+    def fail(self, error: PoolError) -> None:
+        """Called for a mistake after which reading could go on."""
+        raise error from None
 
 
 class Lines:
@@ -81,3 +111,6 @@ class Lines:
 
     def error(self, cause: str, fix: str = "") -> SourceError:
         return SourceError(self.path, self.number, cause, fix)
+
+    def placed(self, error: PoolError) -> SourceError:
+        return error if isinstance(error, SourceError) else self.error(error.cause, error.fix)

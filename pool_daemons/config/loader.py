@@ -6,7 +6,7 @@ import os
 
 from pool_daemons.config.config import Config, split_list
 from pool_daemons.config.knobs.general import EXCLUDED_PATTERN, EXCLUDED_PREFIXES, EXCLUDED_SUFFIXES
-from pool_daemons.config.lines import Lines, read_text
+from pool_daemons.config.lines import Lines
 from pool_daemons.config.macros import NAME_CHARACTERS
 from pool_daemons.config.settings import DETECTED, ENVIRONMENT, Setting
 from pool_daemons.config.statements import Statement, statements
@@ -21,16 +21,23 @@ MAX_LOCAL_FILES = 10_000
 
 
 def load(subsystem: str = "TOOL", environ: Mapping[str, str] = os.environ, local_name: str = "") -> Config:
-    config = Config(subsystem, environ, local_name)
-    if environ.get("CONDOR_CONFIG") != "ONLY_ENV":
+    return fill(Config(subsystem, environ, local_name))
+
+
+def fill(config: Config) -> Config:
+    if config.environ.get("CONDOR_CONFIG") != "ONLY_ENV":
         read_root(config)
-        directories = config.items("LOCAL_CONFIG_DIR")
-        read_directories(config, directories)
-        read_local_files(config)
-        if config.items("LOCAL_CONFIG_DIR") != directories:
-            read_directories(config, config.items("LOCAL_CONFIG_DIR"))
+        read_local_sources(config)
         read_user_file(config)
     return finish(config)
+
+
+def read_local_sources(config: Config) -> None:
+    directories = config.items("LOCAL_CONFIG_DIR")
+    read_directories(config, directories)
+    read_local_files(config)
+    if config.items("LOCAL_CONFIG_DIR") != directories:
+        read_directories(config, config.items("LOCAL_CONFIG_DIR"))
 
 
 def from_text(text: str, subsystem: str = "TOOL", environ: Mapping[str, str] | None = None) -> Config:
@@ -72,6 +79,7 @@ def read_root(config: Config) -> None:
 
 def read_source(config: Config, source: str) -> None:
     """Read a file, or the output of `command |`. Raises OSError."""
+    config.reading.permit(source, None)
     if source.endswith("|"):
         from pool_daemons.config.includes import command_output
 
@@ -79,7 +87,7 @@ def read_source(config: Config, source: str) -> None:
         if failure:
             raise PoolError(failure, "Run it by hand to see why.")
     else:
-        text = read_text(source)
+        text = config.reading.text(source)
     config.files.append(source)
     read(config, Lines(text, source))
 
@@ -98,7 +106,10 @@ def read_local_files(config: Config) -> None:
             done.add(source)
             if len(done) > MAX_LOCAL_FILES:
                 raise config.error("LOCAL_CONFIG_FILE", f"LOCAL_CONFIG_FILE leads to over {MAX_LOCAL_FILES:,} files")
-            read_local_file(config, source)
+            try:
+                read_local_file(config, source)
+            except PoolError as error:
+                config.reading.fail(error)
             if config.text("LOCAL_CONFIG_FILE") != listed:
                 break
 
@@ -165,18 +176,24 @@ def read(config: Config, lines: Lines, used: Setting | None = None) -> None:
     """Carry out the statements in `lines`. In a template, `used` says where the `use` stood."""
     for statement in statements(lines, config, ("use",)):
         place = used or Setting("", "", statement.lines.path, statement.line)
-        if statement.keyword == "use":
-            use(config, statement, place)
-        elif statement.keyword == "warning":
-            config.warnings.append(f"{place.source}: {statement.value}")
-        elif statement.keyword == "unknown":
-            if not statement.value.startswith("["):  # a heading, as in an INI file
-                raise statement.error(
-                    f"{statement.value[:60]!r} is not a setting",
-                    "Write NAME = value. To carry a value on to this line, end the one before with a backslash.",
-                )
-        else:
-            assign(config, statement, place)
+        try:
+            carry_out(config, statement, place)
+        except PoolError as error:
+            config.reading.fail(error)
+
+
+def carry_out(config: Config, statement: Statement, place: Setting) -> None:
+    if statement.keyword == "use":
+        use(config, statement, place)
+    elif statement.keyword == "warning":
+        config.warn(place, statement.value)
+    elif not statement.keyword:
+        assign(config, statement, place)
+    elif not statement.value.startswith("["):  # a heading, as in an INI file
+        raise statement.error(
+            f"{statement.value[:60]!r} is not a setting",
+            "Write NAME = value. To carry a value on to this line, end the one before with a backslash.",
+        )
 
 
 def use(config: Config, statement: Statement, place: Setting) -> None:
@@ -197,7 +214,7 @@ def assign(config: Config, statement: Statement, place: Setting) -> None:
             "Names hold letters, digits, _ and dots. If this carries on the line before, end that with a backslash.",
         )
     if stray:
-        config.warnings.append(f"{place.source}: this sets {name}; the {' '.join(stray)!r} after it means nothing")
+        config.warn(place, f"this sets {name}; the {' '.join(stray)!r} after it means nothing")
     try:
         config.assign(Setting(name, statement.value, place.path, place.line, place.via))
     except PoolError as error:

@@ -11,6 +11,7 @@ from __future__ import annotations
 
 import os
 
+from pool_daemons.config.lines import Reading
 from pool_daemons.errors import PoolError
 
 TYPE_CHECKING = False
@@ -35,6 +36,7 @@ class Macros:
     """A set of macros. Keys are names in lower case."""
 
     directory = ""  # what $Ff() makes a path relative to; if empty it changes nothing
+    reading = Reading()
     _references = _characters = 0
 
     def __init__(self) -> None:

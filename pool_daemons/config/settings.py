@@ -51,6 +51,9 @@ class Settings(Macros):
         self.assigned.pop(key, None)
         self.assigned[key] = setting
 
+    def warn(self, place: Setting, warning: str) -> None:
+        self.warnings.append(f"{place.source}: {warning}")
+
     def find(self, key: str) -> Setting | None:
         """The setting that applies to this subsystem."""
         if self.loading:

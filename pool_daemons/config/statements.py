@@ -52,12 +52,10 @@ def statements(lines: Lines, macros: Macros, keywords: Container[str] = ()) -> I
     while (text := lines.logical()) is not None:
         try:
             yield from interpret(text, lines, macros, keywords)
-        except SourceError:
-            raise
         except PoolError as error:
-            raise lines.error(error.cause, error.fix) from None
-    if lines.open_ifs:
-        raise SourceError(lines.path, lines.open_ifs[-1][0], "this if is never closed", "Add an endif.")
+            macros.reading.fail(lines.placed(error))
+    for began, _ in reversed(lines.open_ifs):
+        macros.reading.fail(SourceError(lines.path, began, "this if is never closed", "Add an endif."))
 
 
 def interpret(text: str, lines: Lines, macros: Macros, keywords: Container[str]) -> Iterator[Statement]:
@@ -88,15 +86,15 @@ def interpret(text: str, lines: Lines, macros: Macros, keywords: Container[str])
     elif directive == "include":
         from pool_daemons.config.includes import included
 
-        source, warning = included(
-            macros.expand(name).split()[1:], macros.expand(value).strip(), lines, macros.directory
-        )
+        source, warning = included(macros.expand(name).split()[1:], macros.expand(value).strip(), lines, macros)
         if warning:
             yield Statement(lines, "warning", warning)
         if source:
             yield from statements(source, macros, keywords)
     else:
-        yield Statement(lines, "", value, macros.expand(name), operator)
+        assignment = Statement(lines, "", value, macros.expand(name), operator)
+        macros.reading.saw(assignment)
+        yield assignment
 
 
 def split_assignment(text: str) -> tuple[str, str, str]:

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
     from pool_daemons.dag.graph import Dag, Link, Node
     from pool_daemons.dag.statements import Statement
+    from pool_daemons.errors import SourceError
 
 MAX_SHOWN = 10
 
@@ -47,6 +48,16 @@ def check_cycles(dag: Dag) -> None:
 def check_files(dag: Dag) -> list[str]:
     """Raise for a missing file that nothing earlier in the DAG could make, and return warnings for the others."""
     warnings: list[str] = []
+    for error, is_fatal in unusable_files(dag):
+        if is_fatal:
+            raise error
+        if len(warnings) < MAX_SHOWN:
+            warnings.append(str(error))
+    return warnings
+
+
+def unusable_files(dag: Dag) -> Iterator[tuple[SourceError, bool]]:
+    """A mistake for each, and whether it is certain: no earlier step could make the file."""
     usable: dict[tuple[str, int], bool] = {}
     for node in dag.nodes.values():
         for what, file, mode, source, needed_first in () if node.done else needs(node):
@@ -59,10 +70,9 @@ def check_files(dag: Dag) -> list[str]:
             cause, fix = why_unusable(dag.locate(path), mode)
             cause = f"the {what} {path} of node {node.name} {cause}"
             if needed_first and not node.links_in and node is not dag.final:
-                raise source.error(cause, fix)
-            if is_new and len(warnings) < MAX_SHOWN:
-                warnings.append(str(source.error(cause, "The node will fail unless an earlier step sees to that.")))
-    return warnings
+                yield source.error(cause, fix), True
+            elif is_new:
+                yield source.error(cause, "The node will fail unless an earlier step sees to that."), False
 
 
 def needs(node: Node) -> Iterator[tuple[str, str, int, Statement, bool]]:

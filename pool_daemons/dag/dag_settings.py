@@ -81,7 +81,8 @@ def reject(dag: Dag, statement: Statement, directory: str) -> None:
 
 
 def unwritten_file(dag: Dag, statement: Statement, directory: str) -> None:
-    dag.warnings.append(str(statement.error(f"{statement.keyword} is not implemented, so no such file is written")))
+    dag.unheeded.append(statement.error(f"{statement.keyword} is not implemented, so no such file is written"))
+    dag.warnings.append(str(dag.unheeded[-1]))
 
 
 SETTINGS = {

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from pool_daemons.dag.statements import Statement
+    from pool_daemons.errors import SourceError
 
 PRE, POST, HOLD = "PRE", "POST", "HOLD"
 PREPEND, APPEND = "PREPEND", "APPEND"
@@ -119,6 +120,7 @@ class Dag:
         self.copied_variables: list[str] = []
         self.set_variables: list[str] = []
         self.warnings: list[str] = []
+        self.unheeded: list[SourceError] = []  # the warnings about statements that are not implemented
 
     def locate(self, *parts: str) -> str:
         return os.path.join(self.directory, *parts)

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import os
+from itertools import islice
 
+from pool_daemons.config.lines import Reading, Remark
 from pool_daemons.dag import dag_settings, node_settings
 from pool_daemons.dag.checks import check_cycles
 from pool_daemons.dag.graph import Dag, Link, Node
-from pool_daemons.dag.statements import FORMS, Sources, Words, within
-from pool_daemons.errors import did_you_mean
+from pool_daemons.dag.statements import FORMS, Sources, Words, first_word, within
+from pool_daemons.errors import SourceError, did_you_mean
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Callable, Sequence
 
     from pool_daemons.dag.statements import Source, Statement
-    from pool_daemons.errors import SourceError
 
 ALL_NODES = "ALL_NODES"
 RESERVED = ("PARENT", "CHILD", ALL_NODES)
@@ -28,16 +29,23 @@ NOT_IMPLEMENTED = {
     "PIN_OUT": "Join the splices with PARENT and CHILD.",
     "DATA": "Move the data in a JOB or a SCRIPT.",
 }
+MAX_SUGGESTIONS = 20
 MAX_NAMES_COMPARED = 2000  # suggesting a name among more would take seconds
 
 
-def read_dag(paths: Sequence[str], directory: str, *, own_directories: bool = False) -> Dag:
+def read_dag(
+    paths: Sequence[str], directory: str, *, own_directories: bool = False, reading: Reading | None = None
+) -> Dag:
     """Several files make one DAG. With `own_directories`, each file's relative paths start where that file is."""
-    dag, sources = Dag(directory), Sources(directory)
+    reading = reading or Reading()
+    dag, sources = Dag(directory), Sources(directory, reading)
     for number, path in enumerate(paths):
         folder, file = os.path.split(path) if own_directories else ("", path)
-        Scope(dag, sources.read(file, folder), f"{number}." if len(paths) > 1 else "").build()
-    check_cycles(dag)
+        Scope(dag, sources.read(file, folder), f"{number}." if len(paths) > 1 else "", reading).build()
+    try:
+        check_cycles(dag)
+    except SourceError as error:
+        reading.fail(Remark("cycle", error))
     if not dag.nodes:
         dag.warnings.append(f"{paths[0]} defines no nodes")
     return dag
@@ -53,32 +61,45 @@ class Splice:
 class Scope:
     """One DAG file or splice, and the names that it defines."""
 
-    def __init__(self, dag: Dag, source: Source, prefix: str) -> None:
+    def __init__(self, dag: Dag, source: Source, prefix: str, reading: Reading) -> None:
         self.dag = dag
+        self.reading = reading
         self.source = source
         self.prefix = prefix
         self.names: dict[str, Node | Splice] = {}
         self.descriptions: dict[str, Statement] = {}
         self.own: list[Node] = []  # what ALL_NODES means
         self.spliced: list[Node] = []
+        self.refused: set[str] = set()  # names whose definitions were wrong; only the linter reads on after one
+        self.suggestions_left = MAX_SUGGESTIONS
 
     def build(self) -> list[Node]:
         others = []
         for statement in self.source.statements:
             if statement.keyword == "SUBMIT-DESCRIPTION":
-                self._describe(statement)
+                self._attempt(self._describe, statement)
         for statement in self.source.statements:
             if statement.keyword in ("JOB", "NODE", "FINAL", "SUBDAG"):
-                self._define(statement)
+                self._attempt(self._define, statement)
             elif statement.splice:
-                self._splice(statement, statement.splice)
+                self._attempt(self._splice, statement)
+            elif statement.keyword not in FORMS and statement.keyword not in dag_settings.SETTINGS:
+                self._attempt(refuse, statement)
             elif statement.keyword != "SUBMIT-DESCRIPTION":
-                if statement.keyword not in FORMS and statement.keyword not in dag_settings.SETTINGS:
-                    raise not_understood(statement)
                 others.append(statement)
         for statement in others:
-            self._apply(statement)
+            try:
+                self._apply(statement)
+            except SourceError as error:
+                self.reading.fail(error)
         return self.own + self.spliced
+
+    def _attempt(self, define: Callable[[Statement], None], statement: Statement) -> None:
+        try:
+            define(statement)
+        except SourceError as error:
+            self.reading.fail(error)
+            self.refused.add(first_word(statement.text.removeprefix("EXTERNAL").lstrip())[0])
 
     def _describe(self, statement: Statement) -> None:
         words = Words(statement)
@@ -126,9 +147,10 @@ class Scope:
         else:
             self.dag.final = node
 
-    def _splice(self, statement: Statement, source: Source) -> None:
+    def _splice(self, statement: Statement) -> None:
+        assert statement.splice
         name = self._new_name(Words(statement))
-        nodes = Scope(self.dag, source, f"{self.prefix}{name}+").build()
+        nodes = Scope(self.dag, statement.splice, f"{self.prefix}{name}+", self.reading).build()
         self.names[name] = Splice(statement, nodes)
         self.spliced += nodes
 
@@ -162,10 +184,13 @@ class Scope:
         if found is None:
             if name.startswith("#"):
                 raise statement.malformed("a comment cannot follow a statement")
-            fix = did_you_mean(name[:200], list(self.names)[:MAX_NAMES_COMPARED]) or "Define it with a JOB line."
+            self.suggestions_left -= 1
+            compared = list(islice(self.names, MAX_NAMES_COMPARED)) if self.suggestions_left >= 0 else []
+            fix = did_you_mean(name[:200], compared) or "Define it with a JOB line."
             if isinstance(self.names.get(name.partition("+")[0]), Splice):
                 fix = "A splice's nodes can be named only in its own file."
-            raise statement.error(f"there is no node named {name[:200]}", fix)
+            topic = "no node" if self.source.is_whole and name not in self.refused else "consequence"
+            raise Remark(topic, statement.error(f"there is no node named {name[:200]}", fix))
         if isinstance(found, Splice):
             fix = "Put the line in the splice's file, or use SUBDAG EXTERNAL in place of SPLICE."
             raise statement.error(f"{statement.keyword} does not apply to the splice {name}", fix)
@@ -181,6 +206,8 @@ class Scope:
             raise statement.malformed("PARENT needs at least one parent, the word CHILD, and at least one child")
         parents = self._ends(words[:split], statement, last=True)
         link = Link(parents, self._ends(words[split + 1 :], statement, last=False), statement)
+        if not link.parents:
+            return
         self.dag.links.append(link)
         for node in link.parents:
             node.links_out.append(link)
@@ -192,7 +219,10 @@ class Scope:
         for name in dict.fromkeys(names):
             splice = self.names.get(name)
             if not isinstance(splice, Splice):
-                nodes.append(self._node(name, statement))
+                try:
+                    nodes.append(self._node(name, statement))
+                except SourceError as error:
+                    self.reading.fail(error)
             elif not splice.first and not splice.last:
                 raise statement.error(f"the splice {name} has no node to start or end with", "Give it a NOOP node.")
             else:
@@ -201,13 +231,15 @@ class Scope:
 
 
 def defined_twice(name: str, statement: Statement, earlier: Statement) -> SourceError:
-    return statement.error(f"{name} is already defined in {earlier.path}, line {earlier.line}", "Rename one of them.")
+    cause = f"{name} is already defined in {earlier.path}, line {earlier.line}"
+    return Remark("twice", statement.error(cause, "Rename one of them."))
 
 
-def not_understood(statement: Statement) -> SourceError:
+def refuse(statement: Statement) -> None:
     keyword = statement.keyword[:200]
     if keyword in NOT_IMPLEMENTED:
-        return statement.error(f"{keyword} is not implemented", NOT_IMPLEMENTED[keyword])
+        topic = "retired" if keyword == "DATA" else "not here"
+        raise Remark(topic, statement.error(f"{keyword} is not implemented", NOT_IMPLEMENTED[keyword]))
     if "=" in keyword or statement.text.startswith("="):
         fix = "If this is a submit file, give it to condor_submit, or name it in a JOB line."
     elif "\xa0" in keyword:
@@ -216,4 +248,4 @@ def not_understood(statement: Statement) -> SourceError:
         fix = "Write PARENT and CHILD on one line, or end the line above with \\."
     else:
         fix = did_you_mean(keyword, list(FORMS)) or f"The keywords are {', '.join(FORMS)}; a comment starts with #."
-    return statement.error(f"{keyword!r} is not a DAG keyword", fix)
+    raise statement.error(f"{keyword!r} is not a DAG keyword", fix)

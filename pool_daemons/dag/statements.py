@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from pool_daemons.config.lines import BLANKS, MAX_FILE_CHARACTERS, Lines, read_text
+from pool_daemons.config.lines import BLANKS, MAX_FILE_CHARACTERS, Lines, Reading, Remark
 from pool_daemons.errors import PoolError, SourceError
 from pool_daemons.jobs.arguments import split_plain
 
@@ -131,6 +131,7 @@ class Source:
         self.directory = directory
         self.statements: list[Statement] = []
         self.size = 0
+        self.is_whole = True  # only the linter reads on when a line is lost
 
     def grow(self, size: int, statement: Statement) -> None:
         self.size += size
@@ -142,18 +143,22 @@ class Source:
 class Sources:
     """Reads each file once, however often it is named."""
 
-    def __init__(self, base: str) -> None:
+    def __init__(self, base: str, reading: Reading) -> None:
         self.base = base
+        self.reading = reading
         self.known: dict[tuple[str, str], Source] = {}
 
     def read(self, file: str, directory: str, parent: Lines | None = None) -> Source:
         if (file, directory) not in self.known:
             path = os.path.join(directory, file)
             try:
-                text = read_text(os.path.join(self.base, path), path)
+                self.reading.permit(os.path.join(self.base, path), parent)
+                text = self.reading.text(os.path.join(self.base, path), path)
             except OSError as error:
                 cause = f"cannot read the DAG file {path}: {error.strerror}"
-                raise (parent.error if parent else PoolError)(cause, "Check its name.") from None
+                if parent:
+                    raise Remark("missing", parent.error(cause, "Check its name.")) from None
+                raise PoolError(cause, "Check its name.") from None
             self.known[file, directory] = self._parse(Lines(text, path, parent), Source(directory))
         return self.known[file, directory]
 
@@ -161,25 +166,34 @@ class Sources:
         while (text := lines.logical()) is not None:
             statement = Statement(lines.path, lines.number, text)
             source.grow(len(text), statement)
-            if statement.keyword == "INCLUDE":
-                words = Words(statement)
-                file = words.take("a file")
-                words.finish()
-                included = self.read(file, source.directory, lines)
-                source.grow(included.size, statement)
-                source.statements += included.statements
+            try:
+                statements, size = self._completed(statement, lines, source.directory)
+            except SourceError as error:
+                self.reading.fail(error)
+                source.is_whole = False
                 continue
-            if statement.keyword == "SPLICE":
-                words = Words(statement)
-                _, file = words.take("a name"), words.take("a file")
-                directory = within(source.directory, words.take("a directory") if words.option("DIR") else "")
-                words.finish()
-                statement.splice = self.read(file, directory, lines)
-                source.grow(statement.splice.size, statement)
-            elif statement.keyword in WITH_DESCRIPTION and ("{" in text or "@=" in text):
-                attach_description(statement, lines)
-            source.statements.append(statement)
+            source.grow(size, statement)
+            source.statements += statements
         return source
+
+    def _completed(self, statement: Statement, lines: Lines, directory: str) -> tuple[list[Statement], int]:
+        """What stands in the statement's place, and the size of the files that it brings in."""
+        if statement.keyword == "INCLUDE":
+            words = Words(statement)
+            file = words.take("a file")
+            words.finish()
+            included = self.read(file, directory, lines)
+            return included.statements, included.size
+        if statement.keyword == "SPLICE":
+            words = Words(statement)
+            _, file = words.take("a name"), words.take("a file")
+            directory = within(directory, words.take("a directory") if words.option("DIR") else "")
+            words.finish()
+            statement.splice = self.read(file, directory, lines)
+            return [statement], statement.splice.size
+        if statement.keyword in WITH_DESCRIPTION and ("{" in statement.text or "@=" in statement.text):
+            attach_description(statement, lines)
+        return [statement], 0
 
 
 def within(directory: str, inner: str) -> str:

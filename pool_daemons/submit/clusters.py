@@ -77,21 +77,22 @@ class Submission:
         self.max_jobs = max_jobs
         self.warn_unused = warn_unused
         self.warnings: list[str] = []
+        self.inspect: Callable[[Job, int], None] | None = None  # given each queue statement's job and first number
         self.macros = SubmitMacros(path, directory, config, environ)
         self.files = Files(strict=check_files and not dry_run)
         reader = Reader(self.macros, self.warn, appended)
         reader.assign(definitions)
-        self._queues = reader.queues(Lines(text, path), queue)
+        self.queues = reader.queues(Lines(text, path), queue)
 
-    def warn(self, warning: str) -> None:
-        if len(self.warnings) < MAX_WARNINGS and warning not in self.warnings:
-            self.warnings.append(warning)
+    def warn(self, warning: str | SourceError) -> None:
+        if len(self.warnings) < MAX_WARNINGS and str(warning) not in self.warnings:
+            self.warnings.append(str(warning))
 
     def clusters(self, new_cluster: Callable[[], int]) -> Iterator[Cluster]:
         """The clusters in turn, once. A mistake may come to light after some were yielded: commit only at the end."""
         cluster, program, total = None, "", 0
         shared: Attributes = {}
-        for queue in self._queues:
+        for queue in self.queues:
             total += queue.size
             self._check_limits(total, queue)
             if not queue.size:
@@ -112,16 +113,18 @@ class Submission:
 
     def _fill(self, cluster: Cluster, shared: Attributes, queue: Queue) -> None:
         self.macros.bind(queue.variables, rows_hold_macros=any("$" in row for row in queue.rows))
-        job = Job(self, queue)
+        job, first = Job(self, queue), len(cluster.jobs)
         try:
             self.files.strict &= not job.boolean("skip_filechecks")
-            cluster.jobs += differences(job, shared, self._counters(queue, len(cluster.jobs)))
+            cluster.jobs += differences(job, shared, self._counters(queue, first))
         except SourceError as error:
             if queue.size > 1:
                 proc, _, _, *values = self.macros.counters
                 row = "".join(f", {name} = {value}" for name, value in zip(queue.variables, values, strict=False))
                 error.cause += f" (job {proc}{row[:200]})" if job.started or queue.variables else ""
             raise
+        if self.inspect:
+            self.inspect(job, first)
         self.macros.bind(())
         if not len(cluster.shared):
             cluster.shared.update(shared)
@@ -133,7 +136,7 @@ class Submission:
                 gap_seen = True
                 cause = f"the row {queue.rows[index][:200]!r} leaves {queue.variables[values.index('')]} empty"
                 fix = "Values are separated by a comma or by blanks; a blank before a comma makes an empty one."
-                self.warn(str(SourceError(queue.path, queue.line, cause, fix)))
+                self.warn(SourceError(queue.path, queue.line, cause, fix))
             for step in steps:
                 yield proc, step, index, *values
                 proc += 1

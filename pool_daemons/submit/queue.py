@@ -5,12 +5,14 @@ from __future__ import annotations
 import os
 
 from pool_daemons.classad import ParseError, evaluate, parse
-from pool_daemons.config.lines import BLANKS, Lines, read_text
+from pool_daemons.config.lines import BLANKS, Lines, Remark, read_text
 from pool_daemons.errors import PoolError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator, Sequence
+
+    from pool_daemons.config.macros import Macros
 
 FORMS = "Write queue, queue 5, queue NAME in (a, b), queue NAME, NAME from FILE or queue NAME matching PATTERN."
 MATCH_KINDS = {"files": "file", "file": "file", "dirs": "dir", "dir": "dir", "any": ""}
@@ -53,7 +55,7 @@ class Queue:
             yield index, values if len(values) == width else values + [""] * (width - len(values))
 
 
-def read_queue(text: str, lines: Lines, directory: str, warn: Callable[[str], None]) -> Queue:
+def read_queue(text: str, lines: Lines, macros: Macros, warn: Callable[[str], None]) -> Queue:
     """Read a statement whose macros are expanded. Rows in parentheses are taken from `lines`."""
     queue = Queue(lines.path, lines.number)
     head, keyword, rest = split_at_keyword(text)
@@ -78,12 +80,18 @@ def read_queue(text: str, lines: Lines, directory: str, warn: Callable[[str], No
         raise PoolError(f"nothing follows {keyword!r} in this queue statement", FORMS)
     if rest.startswith("("):
         queue.rows = inline_rows(rest[1:], lines)
+    elif keyword != "from":
+        queue.rows = [rest]
     else:
-        queue.rows = outside_rows(rest, directory) if keyword == "from" else [rest]
+        try:
+            queue.rows = outside_rows(rest, lines, macros)
+        except PoolError as error:
+            macros.reading.fail(lines.placed(error))
+            queue.rows = []
     if keyword != "from":
         queue.rows = words(" ".join(queue.rows))
     if keyword == "matching":
-        queue.rows = matching(queue.rows, kind, directory, warn)
+        queue.rows = matching(queue.rows, kind, macros.directory, warn)
     if table:
         queue.separator = r"[ \t]*,[ \t]*"
         header = words(queue.rows.pop(0)) if queue.rows else []
@@ -161,9 +169,11 @@ def inline_rows(first: str, lines: Lines) -> list[str]:
     raise PoolError("the list of this queue statement is never closed", "End it with a line that starts with ).")
 
 
-def outside_rows(source: str, directory: str) -> list[str]:
+def outside_rows(source: str, lines: Lines, macros: Macros) -> list[str]:
     """The rows of a file, of standard input (`-`), or of what a command that ends in `|` prints."""
+    directory = macros.directory
     try:
+        macros.reading.permit(source if source == "-" or source[-1] == "|" else os.path.join(directory, source), lines)
         if source.endswith("|"):
             from pool_daemons.config.includes import command_output
 
@@ -174,7 +184,7 @@ def outside_rows(source: str, directory: str) -> list[str]:
             text = read_text(os.dup(0) if source == "-" else os.path.join(directory, source), source)
     except OSError as error:
         fix = f"The name is relative to {directory}, whatever initialdir says."
-        raise PoolError(f"cannot read the rows in {source}: {error.strerror}", fix) from None
+        raise Remark("missing", lines.error(f"cannot read the rows in {source}: {error.strerror}", fix)) from None
     Lines(text if "\0" in text else "", source)  # refuses UTF-16, naming the line
     return filled(text.split("\n"))
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from pool_daemons.config.lines import Lines
+from pool_daemons.config.lines import Lines, Remark
 from pool_daemons.config.statements import statements
 from pool_daemons.errors import PoolError, SourceError, did_you_mean
 from pool_daemons.submit.commands import COMMANDS
-from pool_daemons.submit.queue import FORMS, read_queue
+from pool_daemons.submit.queue import FORMS, Queue, read_queue
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,16 +14,16 @@ if TYPE_CHECKING:
 
     from pool_daemons.config.statements import Statement
     from pool_daemons.submit.macros import Definition, SubmitMacros
-    from pool_daemons.submit.queue import Queue
 
 COMMAND_LINE = "the command line"
 
 
 class Reader:
-    def __init__(self, macros: SubmitMacros, warn: Callable[[str], None], appended: Sequence[str]) -> None:
+    def __init__(self, macros: SubmitMacros, warn: Callable[[SourceError], None], appended: Sequence[str]) -> None:
         self.macros = macros
         self.warn = warn
         self.appended = appended
+        self._last_line = 1
         self._replaced: dict[str, tuple[Definition | None, Definition]] = {}
 
     def assign(self, texts: Sequence[str]) -> None:
@@ -36,8 +36,12 @@ class Reader:
         found, inside_if = False, None
         try:
             for statement in statements(lines, self.macros, ("queue",)):
+                self._last_line = statement.line if statement.lines is lines else lines.number
                 if statement.keyword != "queue":
-                    self._take(statement)
+                    try:
+                        self._take(statement)
+                    except SourceError as error:
+                        self.macros.reading.fail(error)
                     continue
                 if outside_queue is not None:
                     raise statement.error("the file has a queue statement, and -queue gives another", "Drop one.")
@@ -56,20 +60,20 @@ class Reader:
             yield self._queue((lines.logical() or "").removeprefix("queue"), lines)
         elif not found:
             yield self._queue("", lines)
-            self.warn(f"{lines.path} has no queue statement, so it makes one job. Add a last line that says queue.")
+            cause = "the file has no queue statement, so it makes one job"
+            self.warn(Remark("no queue", SourceError(lines.path, self._last_line, cause, "End it with queue.")))
 
     def _queue(self, text: str, lines: Lines) -> Queue:
         if self.appended:
             self._append()
-        place = f"{lines.path}, line {lines.number}"
+        path, line = lines.path, lines.number
         try:
             return read_queue(
-                self.macros.expand(text), lines, self.macros.directory, lambda said: self.warn(f"{place}: {said}")
+                self.macros.expand(text), lines, self.macros, lambda said: self.warn(SourceError(path, line, said))
             )
-        except SourceError:
-            raise
         except PoolError as error:
-            raise lines.error(error.cause, error.fix) from None
+            self.macros.reading.fail(Remark("queue", lines.placed(error)))
+            return Queue(path, line)
 
     def _append(self) -> None:
         """Apply the appended lines, first undoing what is left of their last turn: `X = $(X) more` must not pile up."""
@@ -84,7 +88,7 @@ class Reader:
 
     def _take(self, statement: Statement) -> None:
         if statement.keyword == "warning":
-            self.warn(str(statement.error(statement.value)))
+            self.warn(statement.error(statement.value))
             return
         if statement.keyword or statement.operator == ":":
             raise not_understood(statement)
@@ -106,7 +110,8 @@ def not_understood(statement: Statement) -> SourceError:
     text = statement.value if statement.keyword else f"{statement.name}: {statement.value}"
     first = (text.replace(":", " ").split() or [""])[0]
     if first.lower() == "use":
-        return statement.error("submit templates are not implemented", "Put the lines in a file, and include that.")
+        fix = "Put the lines in a file, and include that."
+        return Remark("template", statement.error("submit templates are not implemented", fix))
     if text.startswith(("//", ";", "--", "/*")):
         fix = "A comment starts with #."
     elif first.lower() in COMMANDS:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pool_daemons.config.lines import Remark
 from pool_daemons.errors import did_you_mean
 from pool_daemons.submit.commands import BY_SPELLING, CLOUD_PREFIXES, COMMANDS
 
@@ -15,21 +16,24 @@ if TYPE_CHECKING:
 MAX_SUGGESTIONS = 50  # each takes milliseconds
 
 
-def without_effect(macros: SubmitMacros, *, unknown_too: bool) -> Iterator[str]:
-    """A sentence for each, once all the jobs have been worked out."""
+def without_effect(macros: SubmitMacros, *, unknown_too: bool) -> Iterator[Remark]:
+    """A remark on each, once all the jobs have been worked out."""
     unknown = 0
     for key, definition in macros.defined.items():
         name, command = definition.name, BY_SPELLING.get(key)
         if not definition.text:
             continue
         if (command and not command.summary) or (key.startswith(CLOUD_PREFIXES) and key not in macros.used):
-            yield str(definition.error(f"{name} is not implemented, so it has no effect in this pool"))
+            yield Remark("not here", definition.error(f"{name} is not implemented, so it has no effect in this pool"))
         elif key in macros.used or not unknown_too:
             continue
         elif command:
-            yield str(definition.error(f"{name} has no effect here", why_ignored(command, macros)))
-        elif (unknown := unknown + 1) <= MAX_SUGGESTIONS:
-            yield str(definition.error(f"{name} is not a submit command, and nothing uses $({name})", instead(name)))
+            yield Remark("ignored", definition.error(f"{name} has no effect here", why_ignored(command, macros)))
+        else:
+            fix = instead(name) if (unknown := unknown + 1) <= MAX_SUGGESTIONS else ""
+            yield Remark(
+                "unknown", definition.error(f"{name} is not a submit command, and nothing uses $({name})", fix)
+            )
 
 
 def why_ignored(command: Command, macros: SubmitMacros) -> str:
