@@ -79,12 +79,17 @@ async def send_listing(
 ) -> None:
     """Send the Rows or Ads, but not the Done."""
     wrap = Ads if query.columns is None else Rows
-    async for found in found_in_slices(link, query, ads, projection(query), seen):
+    async for found in found_in_slices(link, query, ads, projection(query), seen, only):
         link.send(wrap(found))
 
 
 async def found_in_slices(
-    link: Link, query: Query, ads: Iterable[Item], project: Callable[[Item], Any], seen: Callable[[Item], object] | None
+    link: Link,
+    query: Query,
+    ads: Iterable[Item],
+    project: Callable[[Item], Any],
+    seen: Callable[[Item], object] | None,
+    only: Callable[[Item], bool] | None,
 ) -> AsyncIterator[list[Any]]:
     test = constraint_test(query.constraint)
     room = query.limit if query.limit is not None and query.limit >= 0 else None

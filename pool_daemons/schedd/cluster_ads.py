@@ -15,7 +15,11 @@ Listed = tuple[WireAd, WireAd]  # the shared ad, and the differences
 
 
 async def send_by_cluster(
-    link: Link, query: Query, jobs: Iterable[Job], seen: Callable[[Job], object] | None = None
+    link: Link,
+    query: Query,
+    jobs: Iterable[Job],
+    seen: Callable[[Job], object] | None = None,
+    only: Callable[[Job], bool] | None = None,
 ) -> None:
     """`jobs` may be views that hide some attributes."""
     cluster, shared = None, {}
@@ -26,7 +30,7 @@ async def send_by_cluster(
             cluster, shared = job.cluster, shared_ad(job)
         return shared, differences(job)
 
-    async for found in found_in_slices(link, query, jobs, split, seen):
+    async for found in found_in_slices(link, query, jobs, split, seen, only):
         send_in_parts(link, found)
 
 
