@@ -1,6 +1,7 @@
 """Opening and accepting connections: Unix sockets on this host, mutual TLS beyond it."""
 
 import asyncio
+import contextlib
 import errno
 import os
 import socket
@@ -33,6 +34,8 @@ class Network:
     def reconfigure(self, config: Config) -> None:
         self.config = config
         if self.credentials:
+            with contextlib.suppress(PoolError, OSError):  # damaged files must not take down a host that is working
+                self.credentials = Credentials(config)  # they may have been renewed
             self.revoke(read_revoked(config))
 
     def revoke(self, serials: set[str]) -> None:
