@@ -20,6 +20,11 @@ TOOLS = {
 }
 
 
+def in_backup(module: str) -> Command:
+    """Imported when it is run, since the other commands should not wait for its libraries."""
+    return lambda options: int(importlib.import_module(f"pool_daemons.poolctl.backup.{module}").command(options))
+
+
 def parser() -> argparse.ArgumentParser:
     main = argparse.ArgumentParser(prog="poolctl", description="Install, start, show and stop pools.")
     main.add_argument("--version", action="version", version=f"pool-daemons {__version__}")
@@ -40,6 +45,14 @@ def parser() -> argparse.ArgumentParser:
     deploy = add("deploy", playbooks.deploy, "run a playbook on the inventory in this directory")
     deploy.usage = "poolctl deploy [PLAYBOOK] [ansible-playbook's options]"
     deploy.epilog = f"PLAYBOOK is one of {', '.join(playbooks.NAMES)}; the default is site."
+
+    backup = add("backup", in_backup("take"), "copy this host's queue, spooled files, accounts and keys to a file")
+    restore = add("restore", in_backup("restore"), "put a backup back, while the daemons are stopped")
+    restore.add_argument("--replace-queue", action="store_true", help="set aside a queue that holds jobs")
+    restore.add_argument("--replace-keys", action="store_true", help="set aside the keys that the host has")
+    for subparser in backup, restore:
+        subparser.add_argument("file", type=Path)
+        subparser.add_argument("--dir", help="the pool's directory (default: that of the configuration in force)")
 
     for name, summary in TOOLS.items():
         commands.add_parser(name, help=summary)
