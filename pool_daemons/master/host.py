@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from pool_daemons.config import Config
 from pool_daemons.errors import PoolError
 from pool_daemons.wire.address import own_address, socket_directory
+from pool_daemons.wire.cedar.location import address_file_text
 
 LOCK_PATIENCE_SECONDS = 5  # for the daemons of a master that has just died
 MOST_OPEN_FILES = 65536
@@ -130,6 +131,21 @@ def write_pid(path: str) -> None:
             print(os.getpid(), file=file)
     except OSError as error:
         raise PoolError(f"cannot write {path}: {error.strerror}") from None
+
+
+def publish_schedd_address(config: Config, is_served: bool) -> list[str]:
+    """Returns a line for the log if that failed, which only HTCondor's own clients would notice."""
+    path = config.text("SCHEDD_ADDRESS_FILE")
+    try:
+        if path and is_served:
+            with open(f"{path}.new", "w") as file:
+                file.write(address_file_text(config, own_address(config), "schedd"))
+            os.replace(file.name, path)
+        elif os.path.exists(path):
+            os.unlink(path)
+    except OSError as error:
+        return [f"ERROR: cannot update SCHEDD_ADDRESS_FILE ({path}): {error.strerror}"]
+    return []
 
 
 def raise_file_limit() -> None:

@@ -11,10 +11,12 @@ from pool_daemons.config import Config
 from pool_daemons.daemon.mail import send_mail
 from pool_daemons.daemon.service import Service
 from pool_daemons.errors import PoolError, did_you_mean
+from pool_daemons.master import host
 from pool_daemons.master.children import FREE_RESTARTS, Child
 from pool_daemons.master.processes import listen_unix
 from pool_daemons.master.relay import relay
 from pool_daemons.wire.address import Address, manager_address
+from pool_daemons.wire.cedar.location import OPENING_BYTES
 from pool_daemons.wire.framing import PREAMBLE_BYTES, preamble
 from pool_daemons.wire.link import Link
 from pool_daemons.wire.message import Done
@@ -24,6 +26,7 @@ from pool_daemons.wire.requests import Control, Relay, Relayed
 from pool_daemons.wire.tls import HANDSHAKE_SECONDS, exposed_secrets
 
 DAEMONS = ("collector", "negotiator", "schedd", "startd", "gateway", "ckpt_server")
+DOOR = "cedar"  # never listed: the first of HTCondor's own clients starts it
 BUILT_IN = ("master", "procd", "shared_port", "kbdd")  # their work is done whether or not they are listed
 # The code may have been upgraded in place. A system pool's master has given up root, so systemd restarts that one.
 START_AFRESH = -1
@@ -43,7 +46,7 @@ class Master(Service):
     def __init__(self, config: Config, personal: bool, lock: int, procd: int) -> None:
         super().__init__(config, personal)
         self.procd = procd
-        self.children = {name: Child(name, self.network.sockets, personal, lock, self.log) for name in DAEMONS}
+        self.children = {name: Child(name, self.network.sockets, personal, lock, self.log) for name in (*DAEMONS, DOOR)}
         self.listed: list[str] = []
         self.leaving = False
         self.finished: asyncio.Future[int] = self.loop.create_future()
@@ -69,19 +72,20 @@ class Master(Service):
         return await self.finished
 
     def configure(self, config: Config) -> None:
-        listed, patience = listed_daemons(config), stop_patience(config)
-        self.patience = patience
+        listed, patience = [name for name in listed_daemons(config) if name != DOOR], stop_patience(config)
+        self.serves_cedar, self.patience = config.boolean("POOL_CEDAR"), patience
         unknown = [name.upper() for name in listed if name not in DAEMONS + BUILT_IN]
         self.log.write(*config.unsupported(), *(f"DAEMON_LIST names {name}, which is not provided" for name in unknown))
         self.log.write(*exposed_secrets(config))
         for name, child in self.children.items():
             if name in listed and name not in self.listed and not self.leaving:
                 child.switch_on()
-            elif name in self.listed and name not in listed:
+            elif (name in self.listed and name not in listed) or (name == DOOR and not self.serves_cedar):
                 child.switch_off("graceful", patience)
             else:
                 child.signal(signal.SIGHUP)
         self.listed = listed
+        self.log.write(*host.publish_schedd_address(config, self.serves_cedar and "schedd" in listed))
         self.advertiser.publish("DaemonMaster", {self.address.host: {"PID": os.getpid()}})
 
     async def route(self, connection: socket.socket) -> None:
@@ -89,6 +93,9 @@ class Master(Service):
         opening = b""
         with contextlib.suppress(OSError):
             async with asyncio.timeout(HANDSHAKE_SECONDS):
+                if await first_byte(connection) in OPENING_BYTES:
+                    await self.open_door(connection)
+                    return
                 while len(opening) < PREAMBLE_BYTES:
                     if not (more := await self.loop.sock_recv(connection, PREAMBLE_BYTES - len(opening))):
                         break
@@ -97,9 +104,17 @@ class Master(Service):
             self.accept(connection)
             return
         with connection:
-            for name, child in self.children.items():
+            for name in DAEMONS:
                 if opening == preamble(name):
-                    child.hand_over(connection)
+                    self.children[name].hand_over(connection)
+
+    async def open_door(self, connection: socket.socket) -> None:
+        door = self.children[DOOR]
+        with connection:
+            if self.serves_cedar and not door.wanted:
+                self.switch_on([door])
+            await asyncio.sleep(0)  # it is forked between tasks
+            door.hand_over(connection)
 
     async def relay(self, link: Link, request: Relay) -> Relayed | None:
         address = Address.parse(request.address)
@@ -142,7 +157,7 @@ class Master(Service):
 
     async def stop(self, children: list[Child], manner: str, again: bool = False) -> None:
         """The startd goes first, so that this host's schedd hears what became of its jobs."""
-        for stage in (("gateway", "startd"), ("schedd",), ("ckpt_server", "negotiator", "collector")):
+        for stage in (("gateway", DOOR, "startd"), ("schedd",), ("ckpt_server", "negotiator", "collector")):
             stopping = [child for child in children if child.name in stage]
             for child in stopping:
                 child.switch_off(manner, self.patience)
@@ -179,6 +194,17 @@ class Master(Service):
                 send_mail(self.config.text("MAIL"), recipient, subject, body)
             except PoolError as error:
                 self.log.write(f"No mail went to CONDOR_ADMIN: {error}")
+
+
+async def first_byte(connection: socket.socket) -> bytes:
+    """It stays there to be read again."""
+    loop, readable = asyncio.get_running_loop(), asyncio.Event()
+    loop.add_reader(connection.fileno(), readable.set)
+    try:
+        await readable.wait()
+    finally:
+        loop.remove_reader(connection.fileno())
+    return connection.recv(1, socket.MSG_PEEK)
 
 
 def stop_patience(config: Config) -> tuple[float, float]:

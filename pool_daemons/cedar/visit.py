@@ -1,0 +1,58 @@
+"""One client's connection, from when it has been admitted."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from pool_daemons.cedar.channel import Channel
+from pool_daemons.cedar.upstream import Upstream
+from pool_daemons.wire.address import Address, runs_here
+from pool_daemons.wire.identity import LOOPBACK, ROLES, Peer
+from pool_daemons.wire.message import Vouch
+
+if TYPE_CHECKING:
+    from pool_daemons.cedar.main import Door
+
+
+class Visit:
+    def __init__(self, door: Door, channel: Channel) -> None:
+        self.door = door
+        self.channel = channel
+        self.addressee = "collector"  # unless the client names another daemon
+        self.caller = Vouch("", channel.origin, "", ("READ",))
+        self.token = ""  # its header and payload, if the caller came with one
+        self._connections: dict[str, Upstream] = {}
+
+    @property
+    def peer(self) -> Peer:
+        """The caller as the daemons will see them."""
+        here = self.door.address
+        return Peer(here.host, (LOOPBACK, here.ip), ROLES).admitting(self.caller)
+
+    def note(self, news: str) -> None:
+        self.door.log.write(f"{self.peer}: {news}")
+
+    def check_token(self) -> None:
+        """A ban or a revocation also stops a caller who was admitted before it."""
+        if self.token:
+            self.door.mapping.admit(self.door.issuer.check(self.token).identity, self.channel.origin)
+
+    async def schedd(self) -> Upstream:
+        self.check_token()
+        return await self._connect("schedd", self.door.address, self.caller)
+
+    async def central(self, daemon: str) -> Upstream:
+        """On another host the caller's right to read has been judged here, as it is for any daemon asked directly."""
+        caller = self.caller if runs_here(self.door.config, daemon) else None
+        return await self._connect(daemon, self.door.network.central(daemon), caller)
+
+    async def _connect(self, daemon: str, address: Address, caller: Vouch | None) -> Upstream:
+        if daemon not in self._connections:
+            connection = Upstream(daemon)
+            await self.door.network.connect(connection.link, daemon, address, caller)
+            self._connections[daemon] = connection
+        return self._connections[daemon]
+
+    def close(self) -> None:
+        for connection in self._connections.values():
+            connection.link.close()
