@@ -9,6 +9,7 @@ from pool_daemons.jobs import values
 from pool_daemons.jobs.launch import NULL, path_of, raw
 from pool_daemons.jobs.status import JAVA
 from pool_daemons.wire.files import STDERR, STDOUT, Placement, Source
+from pool_daemons.wire.processes import Spawn
 
 URL_PUNCTUATION = "%/:=&?~#+!$,;'@()*[]"
 LOG_KEYS = ("userlog", "dagmannodeslog")
@@ -77,6 +78,23 @@ def distinct(sources: list[Source]) -> list[Source]:
     for source in sources:
         first.setdefault((os.path.normpath(source.path), source.name), source)
     return list(first.values())
+
+
+def move_into(spawn: Spawn, job: Scope, scratch: bytes) -> None:
+    def untransferred(key: str) -> bytes:
+        return os.path.join(scratch, raw(values.text(job, key) or NULL))
+
+    spawn.directory = scratch
+    if sends_program(job):
+        spawn.program = spawn.argv[0] = os.path.join(scratch, base_name(job, "cmd"))
+    sent = travels(job, "in")
+    spawn.stdin = os.path.join(scratch, base_name(job, "in")) if sent else untransferred("in")
+    spawn.stdout = scratch + b"." + STDOUT if travels(job, "out") else untransferred("out")
+    spawn.stderr = scratch + b"." + STDERR if travels(job, "err") else untransferred("err")
+    if merges_streams(job):
+        spawn.stderr = spawn.stdout
+    elif spawn.stderr == raw(NULL):
+        spawn.stderr = scratch + b"." + STDERR  # kept for the hold reason, should the job crash
 
 
 def listed_outputs(job: Scope, key: str = "transferoutput") -> list[str] | None:

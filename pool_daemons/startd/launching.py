@@ -9,7 +9,6 @@ from pool_daemons.jobs.status import JAVA, PARALLEL
 from pool_daemons.runtimes import containers, java
 from pool_daemons.startd.claims import Claim
 from pool_daemons.startd.settings import Settings
-from pool_daemons.wire.files import STDERR, STDOUT
 from pool_daemons.wire.processes import Spawn
 
 MEBIBYTE = 1 << 20
@@ -51,7 +50,7 @@ def spawn_for(claim: Claim, job: Ad, number: int, scratch: bytes, transfers: boo
     defaults = claim.environment | {b"HOME": raw(claim.account.home) or scratch}
     spawn = launch.spawn_in_place(job, number, claim.account.name, defaults)
     if transfers:
-        move_into(spawn, job, scratch)
+        sandbox.move_into(spawn, job, scratch)
     # These hold whatever the job says: with getenv, it would carry the submit host's own.
     spawn.environment |= {
         b"_CONDOR_SCRATCH_DIR": scratch,
@@ -74,20 +73,3 @@ def spawn_for(claim: Claim, job: Ad, number: int, scratch: bytes, transfers: boo
     if containers.is_wanted(job):
         containers.put_inside(settings.apptainer, spawn, job, claim.slot.ad, transfers)
     return spawn
-
-
-def move_into(spawn: Spawn, job: Ad, scratch: bytes) -> None:
-    def untransferred(key: str) -> bytes:
-        return os.path.join(scratch, raw(values.text(job, key) or launch.NULL))
-
-    spawn.directory = scratch
-    if sandbox.sends_program(job):
-        spawn.program = spawn.argv[0] = os.path.join(scratch, sandbox.base_name(job, "cmd"))
-    sent = sandbox.travels(job, "in")
-    spawn.stdin = os.path.join(scratch, sandbox.base_name(job, "in")) if sent else untransferred("in")
-    spawn.stdout = scratch + b"." + STDOUT if sandbox.travels(job, "out") else untransferred("out")
-    spawn.stderr = scratch + b"." + STDERR if sandbox.travels(job, "err") else untransferred("err")
-    if sandbox.merges_streams(job):
-        spawn.stderr = spawn.stdout
-    elif spawn.stderr == raw(launch.NULL):
-        spawn.stderr = scratch + b"." + STDERR  # kept for the hold reason, should the job crash
