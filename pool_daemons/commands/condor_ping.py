@@ -64,7 +64,7 @@ def chosen_refusals(levels: list[str], refusals: dict[str, str]) -> dict[str, st
 
 def report(arguments: Arguments, pong: Message, refusals: dict[str, str], destination: str) -> list[str]:
     method, identity = pong["method"], pong["identity"]
-    protection = "TLS" if method == "SSL" else "none"  # a Unix socket never leaves the host
+    protection = "none" if method == "FS" else "TLS"  # a Unix socket never leaves the host
     if "table" in arguments:
         rows = [
             [level, method, protection, protection, "DENY" if why else "ALLOW", identity]

@@ -8,7 +8,7 @@ from pool_daemons.commands.listing import LIMIT, ArrangedListing, Listing, limit
 from pool_daemons.commands.status_tables import VIEWS, View
 from pool_daemons.commands.table import Table, print_lines
 from pool_daemons.errors import PoolError
-from pool_daemons.wire.client import connect
+from pool_daemons.wire.client import connect, uses_gateway
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -59,6 +59,8 @@ def condor_status(arguments: Arguments) -> int:
     if len({view.kind for view in views}) > 1:
         raise PoolError("those options list different kinds of ad", "Use one at a time, or -any.")
     config, view, names = targets.pool_config(arguments), views[-1], arguments.words + arguments.values("name")
+    if uses_gateway(config):  # -name may have been its name
+        names = [name for name in names if name in arguments.words or name != config.text("POOL_GATEWAY")]
     request = {
         "type": "QueryAds",
         "kinds": [view.kind] if view.kind else [],

@@ -1,4 +1,4 @@
-"""condor_transfer_data: fetch the output of finished jobs that were submitted with -spool."""
+"""condor_transfer_data: fetch the output of finished jobs that were submitted with -spool or -remote."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import sys
 from pool_daemons.commands import cli, job_actions, targets
 from pool_daemons.commands.cli import Arguments
 from pool_daemons.errors import PoolError
+from pool_daemons.wire.client import uses_gateway
 
 USAGE = "condor_transfer_data [options] [CLUSTER | CLUSTER.PROC | USER]..."
 
@@ -23,9 +24,14 @@ def condor_transfer_data(arguments: Arguments) -> int:
         "constraint": targets.constraint(arguments),
     }
     schedd = targets.reach(arguments, "schedd")
-    schedd.socket.settimeout(None)  # the reply comes once every file has been moved
     print("Fetching data files...", flush=True)
-    outcome = schedd.ask(request)
+    if uses_gateway(targets.pool_config(arguments)):
+        from pool_daemons.commands.remote_jobs import fetch_output
+
+        outcome = fetch_output(schedd, request)
+    else:
+        schedd.socket.settimeout(None)  # the reply comes once every file has been moved
+        outcome = schedd.ask(request)
     if outcome["denied"]:
         raise PoolError(f"permission denied for {outcome['denied']} jobs that are someone else's")
     if outcome["unsuitable"]:

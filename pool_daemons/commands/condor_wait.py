@@ -12,6 +12,7 @@ from pool_daemons.commands.job_ids import WHOLE_CLUSTER, job_id
 from pool_daemons.errors import PoolError
 from pool_daemons.jobs import log_reader
 from pool_daemons.jobs.log_reader import Event, LogReader, Watch
+from pool_daemons.jobs.remote import LOG_MARK
 
 USAGE = "condor_wait [options] LOG [CLUSTER | CLUSTER.PROC]"
 FLAGS = [
@@ -34,11 +35,14 @@ class Progress:
         self.wanted = wanted
         self.waiting: set[tuple[int, int]] = set()
         self.ended = 0
+        self.remote: set[tuple[int, int]] = set()  # jobs that went through a gateway
 
     def note(self, event: Event) -> None:
         job = (event.cluster, event.proc)
         if event.code in (log_reader.SUBMIT, log_reader.CLUSTER_SUBMIT):
             self.waiting.add(job)
+            if event.lines[0].endswith(LOG_MARK):
+                self.remote.add(job)
         elif event.code == log_reader.CLUSTER_REMOVE:  # a cluster that makes its jobs late has made them all
             self.waiting.discard(job)
         elif event.code in (log_reader.TERMINATED, log_reader.ABORTED):
@@ -65,6 +69,7 @@ def condor_wait(arguments: Arguments) -> int:
     deadline = time.monotonic() + (arguments.integer("wait", 0) if "wait" in arguments else float("inf"))
     log, progress, watch = LogReader(path), Progress(arguments.integer("num", 0)), None
     reporting = "echo" in arguments or "status" in arguments
+    remote_log = None
     while True:
         for event in log.events():
             if not chosen or (event.cluster == chosen[0] and chosen[1] in (WHOLE_CLUSTER, event.proc)):
@@ -74,16 +79,25 @@ def condor_wait(arguments: Arguments) -> int:
         sys.stdout.flush()
         if progress.is_over():
             break
+        if not remote_log and not progress.waiting.isdisjoint(progress.remote):
+            from pool_daemons.commands.remote_logs import RemoteLog
+
+            (remote_log := RemoteLog(path)).catch_up()
+            continue
         if time.monotonic() >= deadline:
             print("Time expired.")
             return 1
-        if watch:
+        if remote_log:
+            remote_log.wait(deadline - time.monotonic())
+        elif watch:
             watch.wait(deadline - time.monotonic())
         else:
             watch = Watch([path])  # and read again, as an event may have come meanwhile
     if not progress.ended:
         print(f"WARNING: {path} mentions no {f'job {job[0]}' if job else 'jobs'}.", file=sys.stderr)
     print(f"Specified number of jobs ({progress.wanted}) done." if progress.wanted else "All jobs done.")
+    if progress.remote:
+        print("Their output stays in the pool until condor_transfer_data fetches it.", file=sys.stderr)
     return 0
 
 

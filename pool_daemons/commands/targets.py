@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 
 from pool_daemons.commands.cli import Flag
+from pool_daemons.commands.gateways import command_config
 from pool_daemons.commands.job_ids import WHOLE_CLUSTER, job_id
 from pool_daemons.config import load
 from pool_daemons.errors import PoolError
 from pool_daemons.wire.address import Address, manager_address, runs_here
-from pool_daemons.wire.client import connect
+from pool_daemons.wire.client import connect, uses_gateway
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 POOL_FLAGS = [
     Flag("p|ool", "HOST[:PORT]", "use this central manager"),
+    Flag("rem|ote", "HOST[:PORT]", "go through this gateway, with your token or certificate"),
     Flag("d|ebug", "", "accepted; has no effect"),
 ]
 HOST_FLAGS = [
@@ -31,8 +33,9 @@ HOST_FLAGS = [
 
 
 def pool_config(arguments: Arguments) -> Config:
-    config = load()
-    if "pool" not in arguments or is_own_manager(config, arguments.value("pool")):
+    named = arguments.value("pool") or arguments.value("address") or arguments.value("name")
+    config = command_config(arguments.value("remote"), named)
+    if uses_gateway(config) or "pool" not in arguments or is_own_manager(config, arguments.value("pool")):
         return config
     # With no collector listed as local, queries go to the named one.
     return load(

@@ -12,6 +12,7 @@ from typing import Any
 from pool_daemons import config as configuration
 from pool_daemons.config import Config
 from pool_daemons.daemon.advertiser import Advertiser
+from pool_daemons.daemon.crowd import Crowd
 from pool_daemons.daemon.logs import Log, open_log
 from pool_daemons.errors import PoolError
 from pool_daemons.wire.address import Address
@@ -46,6 +47,7 @@ class Service:
         self.address = self.network.address
         self.advertiser = Advertiser(self.address)
         self.links: set[Link] = set()
+        self.crowd = Crowd()
         self._tasks: set[asyncio.Task[Any]] = set()
         self._routes: dict[type[Message], tuple[Level | None, Handler]] = {}
         self.serve(None, {Ping: self._ping, Vouch: self._vouch})

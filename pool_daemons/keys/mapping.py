@@ -12,7 +12,8 @@ from typing import Generic, TypeVar
 
 from pool_daemons.config import Config
 from pool_daemons.errors import PoolError, SourceError
-from pool_daemons.keys.watched import Watched, read_lines
+from pool_daemons.keys.watched import Watched
+from pool_daemons.wire.list_files import read_lines
 
 FIELD = re.compile(r"""\s*(?:#.*|"([^"]+)"(?!\S)|([^\s"]+)(?!\S))""")
 WORD = re.compile(r"\w[\w.@-]*")
@@ -72,6 +73,9 @@ class Mapping:
     def admit(self, identity: str, origin: str) -> Mapped:
         """Raises PoolError with the reason for a refusal."""
         self.check_address(origin)
+        return self.account_of(identity)
+
+    def account_of(self, identity: str) -> Mapped:
         if self.bans.current()[0].find(identity):
             raise PoolError(f"{identity} is banned from this pool", ASK)
         if (mapped := self.map.current().find(identity)) is None:

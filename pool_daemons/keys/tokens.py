@@ -15,10 +15,12 @@ from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 
 from pool_daemons.config import Config
+from pool_daemons.disk import sync_path
 from pool_daemons.errors import PoolError
 from pool_daemons.keys import files
-from pool_daemons.keys.claims import AUTHORITY_CLAIM, LEVELS, SCOPE_PREFIX, Claims, decode_part, moment
-from pool_daemons.keys.watched import Watched, WatchedDirectory, files_in, read_lines
+from pool_daemons.keys.watched import Watched, WatchedDirectory
+from pool_daemons.wire.claims import AUTHORITY_CLAIM, LEVELS, SCOPE_PREFIX, Claims, decode_part, moment
+from pool_daemons.wire.list_files import files_in, read_lines
 
 FIRST_KEY = "POOL"
 KEY_NAME = re.compile(r"[A-Za-z0-9][\w.-]{0,63}", re.ASCII)
@@ -44,7 +46,7 @@ class Issuer:
         self.directory = config.text("POOL_TOKEN_KEY_DIR")
         self.domain = config.text("TRUST_DOMAIN")
         self._keys = WatchedDirectory(self.directory, read_keys)
-        self._revoked = Watched(self.file(REVOKED), lambda path: {line.split()[0] for _, line in read_lines(path)})
+        self._revoked = Watched(self.file(REVOKED), lambda path: {line for _, line in read_lines(path)})
 
     def file(self, name: str) -> str:
         return os.path.join(self.directory, name)
@@ -121,9 +123,13 @@ def create_key(directory: Path, name: str = FIRST_KEY, group: int = -1) -> bool:
 
 
 def write_beside_keys(path: Path, content: bytes) -> None:
-    files.write(path, content, files.SECRET)
-    os.chown(path, -1, path.parent.stat().st_gid)
-    path.chmod(KEY_MODE)
+    """It has the directory's group from the moment that it appears."""
+    draft = path.with_name(f".{path.name}.new")
+    files.write(draft, content, files.SECRET)
+    os.chown(draft, -1, path.parent.stat().st_gid)
+    draft.chmod(KEY_MODE)
+    draft.replace(path)
+    sync_path(str(path.parent))
 
 
 def scrambled(data: bytes) -> bytes:

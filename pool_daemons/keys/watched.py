@@ -5,9 +5,9 @@ from collections.abc import Callable
 from typing import Generic, TypeVar
 
 from pool_daemons.errors import PoolError
+from pool_daemons.wire.list_files import files_in
 
 Content = TypeVar("Content")
-Lines = list[tuple[int, str]]
 
 
 class Watched(Generic[Content]):
@@ -42,22 +42,3 @@ def version_of(path: str) -> object:
     except FileNotFoundError:
         return None
     return status.st_ino, status.st_ctime_ns, status.st_size
-
-
-def files_in(directory: str) -> list[str]:
-    """But for hidden files and editors' backups."""
-    try:
-        with os.scandir(directory) as entries:
-            return sorted(e.path for e in entries if e.is_file() and e.name[0] != "." and e.name[-1] != "~")
-    except FileNotFoundError:
-        return []
-
-
-def read_lines(path: str) -> Lines:
-    """Numbered, without blank lines and comments. A missing file has none."""
-    try:
-        with open(path, encoding="utf-8-sig", errors="surrogateescape") as file:
-            lines = [(number, line.strip()) for number, line in enumerate(file, 1)]
-    except FileNotFoundError:
-        return []
-    return [(number, line) for number, line in lines if line and line[0] != "#"]

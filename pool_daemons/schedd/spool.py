@@ -159,6 +159,11 @@ class Spool:
             self.core.queue.save(job)
         return fetched
 
+    def empty_outputs(self, job: Job) -> None:
+        """For a run whose outputs arrive in several parts."""
+        if path := self.outputs(job):
+            self._copy(job, [], Placement(path), True, lambda _: None)
+
     def copy_out(self, job: Job, answer: Answer) -> None:
         def done(trouble: Trouble | None) -> None:
             if not trouble:

@@ -111,11 +111,20 @@ def why_absent(config: Config, daemon: str, error: OSError) -> tuple[str, str]:
     )
 
 
+def uses_gateway(config: Config) -> bool:
+    # Looking for a default would load every table of knobs.
+    return "pool_gateway" in config.assigned and bool(config.text("POOL_GATEWAY"))
+
+
 def connect(config: Config, daemon: str, host: str = "") -> Connection:
     """Reach a daemon here, or on `host` (a daemon, slot or machine name, or an address) through the local master.
 
     The collector and the negotiator are found without a name.
     """
+    if uses_gateway(config):
+        from pool_daemons.wire.gateway import connect_through
+
+        return connect_through(config, daemon, host)
     if daemon in AD_KINDS:
         address = locate(config, daemon, host) if host else ""
     else:

@@ -73,6 +73,10 @@ def local_peer(connection: socket.socket, host: str, address: str) -> Peer:
     return Peer(host, (LOOPBACK, address), ROLES, user_name(uid), uid, is_daemon=uid == os.geteuid())
 
 
+def origin_of(connection: socket.socket) -> str:
+    return str(connection.getpeername()[0]).removeprefix("::ffff:")
+
+
 def certified_peer(certificate: dict[str, Any], address: str) -> Peer:
     """From a certificate that `ssl` has verified."""
     names = [value for kind, value in certificate.get("subjectAltName", ()) if kind == "DNS"]

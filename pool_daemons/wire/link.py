@@ -44,6 +44,7 @@ class Link(asyncio.Protocol):
         self.loop = asyncio.get_running_loop()
         self.closed: asyncio.Future[str] = self.loop.create_future()  # gives the reason, if there is one
         self.reason = ""
+        self.most_bytes = MAX_FRAME_BYTES  # in a message that arrives
         self.granted: set[object] = set()
         self._incoming = bytearray()
         self._outgoing: list[bytes] = []
@@ -56,8 +57,15 @@ class Link(asyncio.Protocol):
         """Begin delivering messages, now that the peer is known."""
         self.peer = peer
         if not peer.is_local:
-            self.loop.call_later(KEEPALIVE_SECONDS, self._beat)
+            self.keep_alive()
         self.resume()
+
+    def keep_alive(self) -> None:
+        self.loop.call_later(KEEPALIVE_SECONDS, self._beat)
+
+    @property
+    def is_open(self) -> bool:
+        return hasattr(self, "transport") and not self.transport.is_closing()
 
     def send(self, message: Message) -> None:
         if not self._outgoing:
@@ -123,15 +131,15 @@ class Link(asyncio.Protocol):
         self._incoming += data
         if not self._holds:
             self._deliver()
-        elif len(self._incoming) > MAX_FRAME_BYTES:
+        elif len(self._incoming) > self.most_bytes:
             self.transport.pause_reading()
 
     def _deliver(self) -> None:
         buffer = self._incoming
         while len(buffer) >= HEADER_BYTES and not self._holds and not self.transport.is_closing():
             end = HEADER_BYTES + int.from_bytes(buffer[:HEADER_BYTES])
-            if end > HEADER_BYTES + MAX_FRAME_BYTES:
-                self.refuse(PoolError(f"a message of {end:,} bytes is over the limit of {MAX_FRAME_BYTES:,}"))
+            if end > HEADER_BYTES + self.most_bytes:
+                self.refuse(PoolError(f"a message of {end:,} bytes is over the limit of {self.most_bytes:,}"))
             if end > len(buffer) or self.transport.is_closing():
                 return
             body = buffer[HEADER_BYTES:end]
@@ -154,4 +162,4 @@ class Link(asyncio.Protocol):
             return
         if not self.is_behind:
             self.transport.write(frame(b""))
-        self.loop.call_later(KEEPALIVE_SECONDS, self._beat)
+        self.keep_alive()

@@ -113,8 +113,7 @@ class Network:
             await link.loop.connect_accepted_socket(lambda: link, connection)
             return peer
         context = self._credentials().server
-        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+        tune(connection)
         await link.loop.connect_accepted_socket(
             lambda: link, connection, ssl=context, ssl_handshake_timeout=HANDSHAKE_SECONDS
         )
@@ -139,6 +138,11 @@ class Network:
         if peer.serial in self.revoked:
             raise PoolError(f"the certificate of {peer.host} has been revoked", "Add the host again with add-node.yml.")
         return peer
+
+
+def tune(connection: socket.socket) -> None:
+    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
 
 
 def why(error: Exception) -> str:

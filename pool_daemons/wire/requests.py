@@ -73,6 +73,17 @@ class Control(Message):
     manner: Literal["graceful", "fast", "peaceful"] = "graceful"
 
 
+# The gateway
+
+
+class Login(Message):
+    """Opens a connection to a gateway. Answered with Done, after which the connection leads to that daemon."""
+
+    daemon: Literal["schedd", "collector", "negotiator"]
+    token: str = ""  # none if a certificate was shown
+    host: str = ""  # the daemon's, if the user named one
+
+
 # The collector
 
 

@@ -6,6 +6,7 @@ KNOBS = [
     Knob("POOL_GATEWAY_MAP_FILE", "$(ETC)/gateway.map", "path", "The account and group that each outsider gets."),
     Knob("POOL_GATEWAY_BAN_FILE", "$(ETC)/gateway.ban", "path", "Identities and addresses that are turned away."),
     Knob("POOL_GATEWAY_CA_DIR", "$(ETC)/gateway.ca", "path", "Authorities trusted for people's certificates; CRLs."),
+    Knob("POOL_GATEWAY_MAX_CONNECTIONS", "32", "integer", "The most that one identity may have open at a gateway."),
     Knob("POOL_TOKEN_KEY_DIR", "$(POOL_KEY_DIR)/tokens", "path", "The keys that sign tokens, a file for each."),
     Knob("TRUST_DOMAIN", "$(UID_DOMAIN)", "text", "The issuer that tokens name."),
     Knob("SEC_TOKEN_ISSUER_KEY", "", "text", "The key that signs new tokens; the newest if unset."),

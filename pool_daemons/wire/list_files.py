@@ -1,0 +1,22 @@
+"""Files that hold an entry a line, and directories of them."""
+
+import os
+
+
+def files_in(directory: str) -> list[str]:
+    """But for hidden files and editors' backups."""
+    try:
+        with os.scandir(directory) as entries:
+            return sorted(e.path for e in entries if e.is_file() and e.name[0] != "." and e.name[-1] != "~")
+    except FileNotFoundError:
+        return []
+
+
+def read_lines(path: str) -> list[tuple[int, str]]:
+    """Numbered, without blank lines and comments. A missing file has none."""
+    try:
+        with open(path, encoding="utf-8-sig", errors="surrogateescape") as file:
+            lines = [(number, line.strip()) for number, line in enumerate(file, 1)]
+    except FileNotFoundError:
+        return []
+    return [(number, line) for number, line in lines if line and line[0] != "#"]
