@@ -229,6 +229,7 @@ class Workflow:
 
     def _adopt(self, run: Run, jobs: Jobs) -> None:
         run.jobs, jobs.run = jobs, run
+        run.cluster = min(jobs.left or jobs.codes)[0]
         self._set(run, s.QUEUED)
         if self._is_stopped(run):
             self._remove([jobs], "the DAG is stopping")

@@ -8,6 +8,7 @@ import time
 from pool_daemons.config.lines import read_text
 from pool_daemons.dagman import reports
 from pool_daemons.dagman.files import replace_file
+from pool_daemons.dagman.outline import SHAPE, STATES, Outline
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,12 +31,16 @@ class Progress:
         self.shown: dict[str, object] = {}  # for each place, what the progress was when it was last updated
         self.due: dict[str, float] = {}
         self.picture_number = 0
+        self.outline: Outline | None = None
 
     def show(self) -> None:
         """Update whatever is out of date and due; once the DAG is over, everything is due."""
         attributes, dag = reports.job_attributes(self.flow), self.dag
-        if self._wants("job", attributes):
-            self.schedd.publish(attributes)
+        changes: dict[str, int | str] = {**attributes} if self._wants("job", attributes) else {}
+        if self._wants("graph", attributes):
+            changes |= self._graph()
+        if changes:
+            self.schedd.publish(changes)
         if self._wants("log", list(self.flow.counts)):
             self.flow.notes += reports.progress(self.flow)
         if dag.status_file and self._wants("status", (attributes, self.flow.exit_code)):
@@ -50,6 +55,16 @@ class Progress:
             return False
         self.shown[place] = progress
         return True
+
+    def _graph(self) -> dict[str, str]:
+        attributes = {}
+        if self.outline is None:  # made only now, so that the first nodes do not wait for it
+            self.outline = Outline(self.dag)
+            attributes[SHAPE] = self.outline.shape
+        began = time.monotonic()
+        attributes[STATES] = self.outline.states(self.flow)
+        self.due["graph"] = began + (time.monotonic() - began) * TIME_SHARE
+        return attributes
 
     def _draw(self, picture: Picture) -> None:
         path = self.dag.locate(picture.file)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 
-from pool_daemons.classad import Ad, from_wire
+from pool_daemons.classad import Ad, from_wire, unparse
 from pool_daemons.dagman.state import JOB, JOB_REMOVED, Jobs
 from pool_daemons.errors import PoolError
 from pool_daemons.jobs.status import COMPLETED, HELD, IDLE
@@ -12,7 +12,7 @@ from pool_daemons.wire.client import Connection
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
+    from collections.abc import Iterable, Iterator, Mapping
     from typing import Any
 
     from pool_daemons.classad import WireValue
@@ -103,8 +103,8 @@ class Schedd:
         reason = f"Removed by DAG {self.cluster}: {why}".encode(errors="backslashreplace").decode()
         self.requests.ask({"type": "Act", "action": "remove", "selection": selecting(clusters), "reason": reason})
 
-    def publish(self, attributes: dict[str, int]) -> None:
-        changes = {name: str(value) for name, value in (attributes | {"DAG_AdUpdateTime": int(time.time())}).items()}
+    def publish(self, attributes: Mapping[str, int | str]) -> None:
+        changes = {name: unparse(value) for name, value in {**attributes, "DAG_AdUpdateTime": int(time.time())}.items()}
         self.requests.ask({"type": "Edit", "selection": selecting([self.cluster]), "changes": changes})
 
     def _rows(self, kind: str, columns: list[str], **fields: object) -> list[Any]:

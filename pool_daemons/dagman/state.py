@@ -51,13 +51,25 @@ class Jobs:
 class Run:
     """A node's progress."""
 
-    __slots__ = ("attempt", "failure", "job_code", "jobs", "node", "pre_code", "state", "submit_failures", "unmet")
+    __slots__ = (
+        "attempt",
+        "cluster",
+        "failure",
+        "job_code",
+        "jobs",
+        "node",
+        "pre_code",
+        "state",
+        "submit_failures",
+        "unmet",
+    )
 
     def __init__(self, node: Node) -> None:
         self.node = node
         self.state = UNREADY
         self.unmet = len(node.links_in)
         self.attempt = 0
+        self.cluster = 0  # of its latest jobs
         self.failure = ""
         self.reset()
 
