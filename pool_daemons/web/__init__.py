@@ -1,0 +1,1 @@
+"""`poolctl web`: a read-only page that shows the pool, and its metrics for Prometheus."""
