@@ -6,14 +6,15 @@ import gc
 import os
 import sys
 
-from pool_daemons import config as configuration
 from pool_daemons.classad import long_form, unparse
 from pool_daemons.commands import cli
 from pool_daemons.commands.cli import Flag
+from pool_daemons.commands.gateways import command_config
 from pool_daemons.config.lines import read_text
 from pool_daemons.errors import PoolError
 from pool_daemons.lint.job_checks import JobChecks
 from pool_daemons.submit import Cluster, Submission
+from pool_daemons.wire.client import connect, uses_gateway
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -46,13 +47,11 @@ FLAGS = [
     Flag("allow-crlf|-script", "", "accept a script whose first line has a Windows ending"),
     Flag("fac|tory", "", "accepted; waiting jobs are already stored compactly"),
     Flag("deb|ug", "", "accepted; there is nothing more to show"),
-    Flag("r|emote", "SCHEDD", "not implemented"),
-    Flag("p|ool", "HOST", "not implemented"),
+    Flag("r|emote", "HOST[:PORT]", "send the jobs and their inputs to this gateway, with your token or certificate"),
+    Flag("p|ool", "HOST", "accepted with -remote; the gateway knows its own pool"),
     Flag("i|nteractive", "", "not implemented"),
 ]
 NOT_IMPLEMENTED = {
-    "remote": "Use -name if that host sees your files, or else log in to it.",
-    "pool": "Set CONDOR_CONFIG to that pool's configuration, on one of its hosts.",
     "interactive": "Submit a script, and follow its output with condor_tail.",
 }
 
@@ -68,7 +67,9 @@ def condor_submit(arguments: cli.Arguments) -> int:
     for name, fix in NOT_IMPLEMENTED.items():
         if name in arguments:
             raise PoolError(f"-{name} is not implemented", fix)
-    config = configuration.load("SUBMIT")
+    if "pool" in arguments and "remote" not in arguments:
+        raise PoolError("-pool needs -remote here", "Name that pool's gateway with -remote.")
+    config = command_config(arguments.value("remote"), arguments.value("addr") or arguments.value("name"), "SUBMIT")
     submission = read_submission(arguments, config)
     submission.inspect = JobChecks().warn
     try:
@@ -114,7 +115,7 @@ def read_submission(arguments: cli.Arguments, config: Config) -> Submission:
         dry_run="dry-run" in arguments or "dump" in arguments,
         check_files="disable" not in arguments,
         allow_crlf_script="allow-crlf-script" in arguments,
-        spool="spool" in arguments,
+        spool="spool" in arguments or uses_gateway(config),
         max_jobs=arguments.integer("maxjobs", 0),
         warn_unused=config.boolean("WARN_ON_UNUSED_SUBMIT_FILE_MACROS") != ("unused" in arguments),
     )
@@ -129,12 +130,15 @@ def current_directory() -> str:
 
 def really_submit(arguments: cli.Arguments, submission: Submission, config: Config) -> None:
     from pool_daemons.commands import submitting
-    from pool_daemons.wire.client import connect
 
     schedd = connect(config, "schedd", arguments.value("addr") or arguments.value("name"))
     clusters = submitting.prepare(schedd, submission)
     check_single_cluster(arguments, clusters)
     submitting.commit(schedd, clusters)
+    if uses_gateway(config):
+        from pool_daemons.commands.remote_jobs import send_inputs
+
+        send_inputs(schedd, clusters, config.text("POOL_GATEWAY"))
     schedd.close()
     report(arguments, clusters, "Submitting", "submitted")
     sys.stdout.flush()

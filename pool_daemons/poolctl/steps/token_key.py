@@ -4,16 +4,17 @@ import grp
 import os
 import stat
 
-from pool_daemons.keys import tokens, watched
+from pool_daemons.keys import tokens
 from pool_daemons.poolctl.installation import Installation
 from pool_daemons.poolctl.steps import Result
+from pool_daemons.wire.list_files import files_in
 
 DIRECTORY_MODE = 0o750
 
 
 def step(pool: Installation, check: bool) -> Result:
     directory, group = pool.key_dir / "tokens", grp.getgrnam("condor").gr_gid
-    keys = watched.files_in(str(directory))
+    keys = files_in(str(directory))
     if not keys:  # rotation deletes the first key, which must not come back
         return {"changed": check or tokens.create_key(directory, group=group)}
     changed = False
