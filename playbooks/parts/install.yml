@@ -51,7 +51,7 @@
 
         - name: Give each host its keys
           ansible.builtin.include_role:
-            name: keys
+            name: "{{ 'tokens' if __pool_is_htcondor else 'keys' }}"
 
         - name: Set up the gateway
           ansible.builtin.include_role:

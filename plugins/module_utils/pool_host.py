@@ -16,6 +16,14 @@ def read_text(path: str | Path) -> str:
         return ""
 
 
+def installed_engine(pool_dir: str | Path) -> str:
+    """Whose daemons the configuration in `pool_dir` is for, or "" if there is none."""
+    config = Path(pool_dir, "etc/condor_config")
+    if not config.exists():
+        return ""
+    return "htcondor" if "\n# For HTCondor.\n" in read_text(config) else "pool-daemons"
+
+
 def ssh_host_keys() -> list[str]:
     return [" ".join(read_text(path).split()[:2]) for path in sorted(Path("/etc/ssh").glob("ssh_host_*_key.pub"))]
 

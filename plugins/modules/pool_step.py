@@ -6,6 +6,7 @@ import json
 import os
 
 from ansible.module_utils.basic import AnsibleModule
+from ansible.module_utils.pool_host import installed_engine
 
 
 def main() -> None:
@@ -13,6 +14,7 @@ def main() -> None:
         {
             "pool_dir": {"type": "path", "required": True},
             "step": {"type": "str", "required": True},
+            "engine": {"type": "str"},  # by default, the one that is installed
             "arguments": {"type": "dict", "default": {}},
         },
         supports_check_mode=True,
@@ -23,9 +25,10 @@ def main() -> None:
         if module.check_mode:
             module.exit_json(changed=True, not_installed=True)
         module.fail_json(msg=f"nothing is installed in {pool_dir}. Run site.yml.")
+    is_htcondor = (module.params["engine"] or installed_engine(pool_dir)) == "htcondor"
     status, output, errors = module.run_command(
         [poolctl, "step", step, "--dir", pool_dir, *(["--check"] if module.check_mode else [])],
-        data=json.dumps(module.params["arguments"]),
+        data=json.dumps(module.params["arguments"] | ({"htcondor": True} if is_htcondor else {})),
         cwd="/",
         umask=0o022,
         expand_user_and_vars=False,

@@ -10,14 +10,16 @@ import pwd
 import re
 import shutil
 import socket
+import sqlite3
 import subprocess
 import sys
 import time
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
-from ansible.module_utils.pool_host import BEGIN, read_text, ssh_host_keys
+from ansible.module_utils.pool_host import BEGIN, installed_engine, read_text, ssh_host_keys
 
 SEARCH_PATH = "/usr/local/sbin:/usr/sbin:/usr/bin:/sbin:/bin"
 ASK_PYTHON = "import importlib.util as u, sys; print(sys.version_info[1], bool(u.find_spec('ensurepip')))"
@@ -88,14 +90,16 @@ def setting(path: Path, knob: str) -> str:
     return next(iter(re.findall(rf"^{knob} = (\S+)", read_text(path), re.MULTILINE)), "")
 
 
-def installation(pool_dir: Path, personal: bool) -> dict[str, Any]:
+def installation(pool_dir: Path, personal: bool, wanted_engine: str) -> dict[str, Any]:
     is_ours = (pool_dir / "MANAGED").exists()
     system_config = Path("/etc/condor/condor_config")
+    engine = installed_engine(pool_dir)
     foreign = ""
     if not is_ours and pool_dir.exists() and set(os.listdir(pool_dir)) - {"lost+found"}:
         foreign = str(pool_dir)
     elif (
         not personal
+        and not (is_ours and "htcondor" in (engine, wanted_engine))  # the file is the package's
         and system_config.exists()
         and system_config.resolve() != (pool_dir / "etc/condor_config").resolve()
     ):
@@ -104,6 +108,10 @@ def installation(pool_dir: Path, personal: bool) -> dict[str, Any]:
     return {
         "is_ours": is_ours,
         "foreign_path": foreign,
+        "engine": engine,
+        "jobs_of_other_engine": (our_jobs if wanted_engine == "htcondor" else htcondor_jobs)(local_dir),
+        "has_htcondor": os.path.exists("/usr/sbin/condor_master"),
+        "has_packaged_spool": os.path.exists("/var/spool/condor/job_queue.log"),
         "free_mib": shutil.disk_usage(next(path for path in [pool_dir, *pool_dir.parents] if path.exists())).free >> 20,
         "installed_as": setting(local_dir / "condor_config.local", "NETWORK_HOSTNAME") if is_ours else "",
         "release": (pool_dir / "current").resolve().name if (pool_dir / "current").is_symlink() else "",
@@ -120,8 +128,33 @@ def installation(pool_dir: Path, personal: bool) -> dict[str, Any]:
         "has_checkpoints": any(path.is_file() for path in local_dir.glob("checkpoints/**/*")),
         "has_other_config": any(os.path.exists(os.path.expanduser(path)) for path in FOUND_FIRST),
         "has_authority": (pool_dir / "etc/keys/ca.key").exists(),
+        "certificate": read_text(pool_dir / "etc/keys/host.pem"),
+        "revoked": read_text(pool_dir / "etc/keys/revoked"),
         "record": json.loads(read_text(pool_dir / "etc/members.json") or "[]"),
     }
+
+
+def our_jobs(local_dir: Path) -> int:
+    """How many jobs the queue holds, whether or not the daemons run; -1 if it cannot be read."""
+    database = local_dir / "spool/queue.db"
+    if not database.exists():
+        return 0
+    try:
+        with closing(sqlite3.connect(f"{database.as_uri()}?mode=ro", uri=True)) as queue:
+            return int(queue.execute("SELECT count(*) FROM jobs").fetchone()[0])
+    except sqlite3.Error:
+        return -1
+
+
+def htcondor_jobs(local_dir: Path) -> int:
+    """In its transaction log, 101 makes an ad and 102 deletes one. Ads that are not jobs have other keys."""
+    log, jobs = local_dir / "htcondor-spool/job_queue.log", set()
+    if log.exists():
+        with log.open("rb") as lines:
+            for line in lines:
+                if record := re.match(rb"10([12]) ([1-9]\d*\.\d+)\s", line):
+                    (jobs.add if record[1] == b"1" else jobs.discard)(record[2])
+    return len(jobs)
 
 
 def is_running(local_dir: Path, personal: bool) -> bool:
@@ -156,12 +189,13 @@ def main() -> None:
             "pool_dir": {"type": "path", "required": True},
             "personal": {"type": "bool", "required": True},
             "port": {"type": "int", "required": True},
+            "engine": {"type": "str", "required": True},
             "packages": {"type": "list", "elements": "str", "default": []},
         },
         supports_check_mode=True,
     )
     pool_dir, personal = Path(module.params["pool_dir"]), module.params["personal"]
-    survey = {**system(), **installation(pool_dir, personal), **network(), "python": python()}
+    survey = {**system(), **installation(pool_dir, personal, module.params["engine"]), **network(), "python": python()}
     survey["packages"] = installed(module.params["packages"])
     survey.update(port(pool_dir, module.params["port"], "127.0.0.1" if personal else "", survey["running"]))
     module.exit_json(changed=False, survey=survey)

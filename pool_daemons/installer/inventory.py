@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pool_daemons.errors import did_you_mean
-from pool_daemons.installer import gateway, variables
+from pool_daemons.installer import engines, gateway, variables
 from pool_daemons.installer.problems import Mistake, refuse
 from pool_daemons.keys.certificates import ROLES
 
@@ -123,6 +123,7 @@ def _group_mistakes(groups: Groups) -> Iterator[Mistake]:
 def _pool_mistakes(hosts: list[Host], hostvars: HostVars) -> Iterator[tuple[str, Mistake]]:
     manager = manager_of(hosts)
     for host in hosts:
+        yield from ((host.name, mistake) for mistake in engines.mistakes(host))
         for name in POOL_WIDE:
             if host.settings.get(name) != manager.settings.get(name):
                 cause = f"{name} differs from {manager.name}'s"

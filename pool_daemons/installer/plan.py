@@ -5,13 +5,13 @@ from dataclasses import asdict
 from typing import Any
 
 from pool_daemons.errors import PoolError, did_you_mean
-from pool_daemons.installer import accounts, clones, gateway, members, systems
+from pool_daemons.installer import accounts, clones, engines, gateway, members, systems
 from pool_daemons.installer.inventory import Host, manager_of
 from pool_daemons.installer.members import Member, Survey
 from pool_daemons.installer.problems import Problem, refuse
 from pool_daemons.installer.release import Target
 
-PURPOSES_THAT_INSTALL = ("install", "add", "rename", "upgrade")
+PURPOSES_THAT_INSTALL = ("install", "add", "rename", "upgrade", "restore")
 
 
 class Planner:
@@ -26,6 +26,7 @@ class Planner:
         self.hosts = {host.name: host for host in hosts}
         self.manager = manager_of(hosts)
         self.settings = self.manager.settings
+        self.is_htcondor = self.settings["pool_engine"] == engines.HTCONDOR
         self.surveys = surveys
         self.reached = [name for name in self.hosts if name in surveys and name in selected]
         recorded: list[Member] = surveys.get(self.manager.name, {}).get("record", [])
@@ -45,6 +46,10 @@ class Planner:
             raise PoolError(f"{self.manager.name}: the manager cannot be reached", "Check that ssh gets in.")
         if self.purpose == "upgrade" and self.settings["pool_personal"]:
             raise PoolError("a personal pool runs the code that is installed here", "Run site.yml to restart it.")
+        if self.purpose == "upgrade" and self.is_htcondor:
+            raise PoolError("HTCondor comes from the distribution", "Upgrade it with the hosts' package manager.")
+        if self.purpose == "restore" and (self.is_htcondor or self.settings["pool_personal"]):
+            raise PoolError("this playbook restores a system pool of pool-daemons", "See docs/backup.md.")
         refuse(self._problems())
         steps = {name: self._steps(name) for name in self.reached}
         refuse(self._too_old(steps))
@@ -111,6 +116,8 @@ class Planner:
             if name in self.leaving and survey["has_checkpoints"] and not self.settings["pool_force"]:
                 fix = "Wait for those jobs. To have them start from the beginning, add -e pool_force=true."
                 yield name, PoolError("it holds jobs' checkpoints", fix)
+            if self.purpose == "remove" and survey["engine"] not in ("", self.settings["pool_engine"]):
+                yield name, PoolError(f"it has {survey['engine']} installed", "Set pool_engine to match.")
             has_joined = survey["installed_as"] == self.everyone[name]["fqdn"]
             if self.purpose in ("upgrade", "remove") and not has_joined and name not in self.leaving:
                 yield name, PoolError("it has not joined the pool yet", "Run site.yml first.")
@@ -159,6 +166,7 @@ class Planner:
         newest = f"{self.release}-python{target.python}"
         # New code means a restart, so a running host gets it from upgrade.yml alone.
         keeps_release = survey["running"] and self.purpose != "upgrade" and not steps["cloned_from"]
+        keeps_release &= not self.is_htcondor  # there, only the installer's steps come from the release
         release = survey["release"] if keeps_release and survey["release"] in survey["releases"] else newest
         return steps | {
             "packager": system.packager,

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from pool_daemons.errors import PoolError
+from pool_daemons.installer import engines
 from pool_daemons.installer.inventory import Host
 from pool_daemons.installer.members import Survey
 
@@ -48,6 +49,8 @@ def missing_packages(host: Host, survey: Survey, system: System) -> list[str]:
         packages.append(f"python{python_version(survey, system)}" + ("-venv" if system is APT else ""))
     if host.settings["pool_admin_email"] and not survey["has_mailer"]:
         packages += system.mailer
+    if host.settings["pool_engine"] == engines.HTCONDOR and not survey["has_htcondor"]:
+        packages.append(engines.PACKAGE)
     if host.runs_java and not survey["has_java"]:
         packages.append(system.java)
     return packages + [name for name in host.settings["pool_packages"] if name not in survey["packages"]]
@@ -74,6 +77,7 @@ def obstacles(host: Host, survey: Survey, manager_survey: Survey) -> Iterator[Po
         yield PoolError(cause, fix + (" (or --port, with poolctl up)" if settings["pool_personal"] else ""))
     if settings["pool_personal"]:
         return
+    yield from engines.obstacles(host, survey)
     if not system_of(survey):
         yield PoolError(f"{survey['system_ids'][0]} {survey['system_version']} is not supported", f"Use {SUPPORTED}.")
     if survey["architecture"] not in ARCHITECTURES:

@@ -13,6 +13,7 @@ import psutil
 
 from pool_daemons import config
 from pool_daemons.classad import Ad, parse_ads
+from pool_daemons.config.values import bad_values
 from pool_daemons.errors import PoolError
 
 POLL_SECONDS = 0.1
@@ -29,6 +30,19 @@ def wait_until(condition: Callable[[], object], seconds: float, pause: float = P
     return True
 
 
+def lasting_problem(probe: Callable[[], object], seconds: int) -> PoolError | None:
+    """What `probe` still raises once a daemon that is starting has had its time."""
+
+    def problem() -> PoolError | None:
+        try:
+            probe()
+        except PoolError as error:
+            return error
+        return None
+
+    return None if wait_until(lambda: not problem(), seconds, pause=0.5) else problem()
+
+
 class Installation:
     def __init__(self, directory: str) -> None:
         self.directory = Path(directory).expanduser().absolute()
@@ -43,12 +57,29 @@ class Installation:
     def config(self) -> config.Config:
         return config.load("MASTER", self.environment)
 
+    def program(self, command: str) -> Path:
+        return self.directory / "current/bin" / command
+
+    def config_files(self) -> list[Path]:
+        return list(map(Path, self.config.files))
+
+    def started_with(self) -> list[str]:
+        """What the daemons take in only when they start, besides knobs and keys."""
+        return [str((self.directory / "current").resolve())]
+
+    def check_draft(self, draft: Path) -> list[str]:
+        """Load a configuration and read every value that the daemons will. Returns warnings."""
+        loaded = config.load("MASTER", self.environment | {"CONDOR_CONFIG": str(draft)})
+        if mistake := next(bad_values(loaded), None):
+            raise mistake
+        return loaded.unsupported()
+
     def run(self, command: str, *arguments: str, account: str = "", directory: Path | None = None) -> str:
         """What one of the pool's commands prints. Raises PoolError, with the command's own words, if it fails."""
         user = pwd.getpwnam(account) if account else None
         try:
             result = subprocess.run(
-                [self.directory / "current/bin" / command, *arguments],
+                [self.program(command), *arguments],
                 env=self.environment,
                 cwd=directory or "/",
                 user=user.pw_uid if user else None,
@@ -72,16 +103,24 @@ class Installation:
             by_machine.setdefault(str(slot.evaluate("Machine")), []).append(slot)
         return by_machine
 
+    @property
+    def lock_file(self) -> Path:
+        return Path(self.config.text("LOCK"), "InstanceLock")
+
+    def is_locked(self) -> bool:
+        """Whether any daemon is left, even one that has outlived its master."""
+        try:
+            with self.lock_file.open() as lock:
+                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except (FileNotFoundError, BlockingIOError) as error:
+            return isinstance(error, BlockingIOError)
+        return False
+
     def master(self) -> psutil.Process | None:
         try:
-            with open(Path(self.config.text("LOCK"), "InstanceLock")) as lock:
-                try:
-                    fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-                except BlockingIOError:
-                    return psutil.Process(int(lock.read()))
+            return psutil.Process(int(self.lock_file.read_text())) if self.is_locked() else None
         except (FileNotFoundError, ValueError, psutil.NoSuchProcess):
-            pass  # never started, or just now starting or ending
-        return None
+            return None  # just now starting or ending
 
     def daemons(self) -> set[str]:
         """The daemons that are running, such as "schedd"."""

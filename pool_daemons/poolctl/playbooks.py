@@ -10,7 +10,7 @@ from pathlib import Path
 
 from pool_daemons.errors import PoolError, did_you_mean
 
-NAMES = ["site", "verify", "add-node", "remove-node", "rename-node", "upgrade", "uninstall"]
+NAMES = ["site", "verify", "add-node", "remove-node", "rename-node", "upgrade", "restore", "uninstall"]
 INVENTORY = "inventory.yml"
 ANSIBLES_OWN_WARNING = "ignore:DSA is deprecated"
 

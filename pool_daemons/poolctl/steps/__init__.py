@@ -7,6 +7,7 @@ from argparse import Namespace
 from typing import Any
 
 from pool_daemons.poolctl.installation import Installation
+from pool_daemons.poolctl.upstream import UpstreamInstallation
 
 NAMES = [
     "certify",
@@ -16,6 +17,8 @@ NAMES = [
     "check_workers",
     "drain",
     "host_key",
+    "issue_tokens",
+    "restore",
     "service",
     "token_key",
 ]
@@ -25,5 +28,7 @@ Result = dict[str, Any]
 
 def run(options: Namespace) -> int:
     step = importlib.import_module(f"{__name__}.{options.name}").step
-    print(json.dumps(step(Installation(options.dir), options.check, **json.load(sys.stdin)), default=str))
+    arguments = json.load(sys.stdin)
+    pool = (UpstreamInstallation if arguments.pop("htcondor", False) else Installation)(options.dir)
+    print(json.dumps(step(pool, options.check, **arguments), default=str))
     return 0

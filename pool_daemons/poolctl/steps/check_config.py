@@ -1,10 +1,8 @@
-"""Load the configuration that is about to be installed, and read every value that the daemons will."""
+"""Check the configuration that is about to be installed."""
 
 import tempfile
 from pathlib import Path
 
-from pool_daemons import config
-from pool_daemons.config.values import bad_values
 from pool_daemons.errors import PoolError
 from pool_daemons.poolctl.installation import Installation
 from pool_daemons.poolctl.steps import Result
@@ -17,10 +15,8 @@ def step(pool: Installation, check: bool, shared: str, local: str) -> Result:
         shared_draft.write_text(f"{shared}\nLOCAL_CONFIG_FILE = {local_draft}\n")
         local_draft.write_text(local)
         try:
-            loaded = config.load("MASTER", pool.environment | {"CONDOR_CONFIG": str(shared_draft)})
-            if mistake := next(bad_values(loaded), None):
-                raise mistake
+            notes = pool.check_draft(shared_draft)
         except PoolError as error:
             cause = str(error).replace(f"{directory}/", "the new ")
             raise PoolError(cause, "Correct pool_config; the configuration in force is unchanged.") from None
-        return {"changed": False, "notes": [note.replace(f"{directory}/", "") for note in loaded.unsupported()]}
+        return {"changed": False, "notes": [note.replace(f"{directory}/", "") for note in notes]}

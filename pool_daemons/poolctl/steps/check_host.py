@@ -3,7 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 from pool_daemons.errors import PoolError
-from pool_daemons.poolctl.installation import Installation, wait_until
+from pool_daemons.poolctl.installation import Installation, lasting_problem, wait_until
 from pool_daemons.poolctl.steps import Result
 from pool_daemons.wire.knock import knock
 
@@ -21,11 +21,8 @@ def step(pool: Installation, check: bool, peers: list[str], port: int, seconds: 
         problems.append(
             PoolError(f"{missing} is not running", f"If it was turned off, run condor_on; if not, read {log_dir}.")
         )
-    elif "schedd" in expected:
-        try:
-            pool.run("condor_q", "-totals")
-        except PoolError as error:
-            problems.append(error)
+    elif "schedd" in expected and (error := lasting_problem(lambda: pool.run("condor_q", "-totals"), seconds)):
+        problems.append(error)
     with ThreadPoolExecutor(max_workers=64) as threads:
         closed = [error for error in threads.map(lambda peer: knock(peer, port), peers) if error]
     running = pool.daemons()

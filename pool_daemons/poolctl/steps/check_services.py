@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 
 from pool_daemons.errors import PoolError
-from pool_daemons.poolctl.installation import Installation, wait_until
+from pool_daemons.poolctl.installation import Installation, lasting_problem
 from pool_daemons.poolctl.steps import Result
 
 PAGE_SECONDS = 10
@@ -26,17 +26,6 @@ def step(pool: Installation, check: bool, java: bool, page: str, storage: bool, 
         "services": [name for name, problem in problems.items() if not problem],
         "problems": [problem for problem in problems.values() if problem],
     }
-
-
-def lasting_problem(probe: Callable[[], None], seconds: int) -> PoolError | None:
-    def problem() -> PoolError | None:
-        try:
-            probe()
-        except PoolError as error:
-            return error
-        return None
-
-    return None if wait_until(lambda: not problem(), seconds, pause=0.5) else problem()
 
 
 def offers_java(pool: Installation) -> None:

@@ -66,13 +66,11 @@ def restart_digest(pool: Installation, code: str) -> str:
     keys = [identity_in(pool.key_dir / name) for name in CERTIFICATES if (pool.key_dir / name).is_file()]
     unit = [] if pool.config.boolean("PERSONAL_POOL") else [Path("/etc/systemd/system", UNIT)]
     knobs = [pool.config.text(knob) for knob in READ_ONLY_AT_START]
-    return digest([code, str((pool.directory / "current").resolve()), *knobs, *keys], unit)
+    return digest([code, *pool.started_with(), *knobs, *keys], unit)
 
 
 def reload_digest(pool: Installation) -> str:
-    return digest(
-        [], [*map(Path, pool.config.files), *(pool.key_dir / name for name in (files.REVOKED, *CERTIFICATES))]
-    )
+    return digest([], [*pool.config_files(), *(pool.key_dir / name for name in (files.REVOKED, *CERTIFICATES))])
 
 
 def identity_in(path: Path) -> str:

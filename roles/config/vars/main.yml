@@ -19,9 +19,11 @@ __pool_root_files:
 __pool_condor_files:
   - {path: "{{ __pool_local_dir }}/execute", state: directory, mode: "0755"}
   - {path: "{{ __pool_local_dir }}/log", state: directory, mode: "0755"}
-  - {path: "{{ __pool_local_dir }}/spool", state: directory, mode: "0755"}
+  - {path: "{{ __pool_local_dir }}/{{ 'htcondor-spool' if __pool_is_htcondor else 'spool' }}", state: directory, mode: "0755"}
 __pool_checkpoint_files:
   - {path: "{{ __pool_local_dir }}/checkpoints", state: directory, mode: "0700"}
+__pool_htcondor_files:
+  - {path: "{{ __pool_htcondor_link }}", state: link, content: "{{ __pool_dir }}/etc/condor_config"}
 # These let the configuration be found at boot and by every user, with no variable set.
 __pool_system_files:
   - {path: /etc/condor, state: directory, owner: root, group: root, mode: "0755"}

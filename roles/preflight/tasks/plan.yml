@@ -7,6 +7,7 @@
         pool_dir: "{{ __pool_dir }}"
         personal: "{{ pool_personal }}"
         port: "{{ pool_port }}"
+        engine: "{{ pool_engine }}"
         packages: "{{ pool_packages | default([]) }}"
       register: __pool_surveyed
   rescue:
@@ -31,7 +32,7 @@
 - name: Check every host and plan the run
   pool_plan:
     # A second plan in one run is for the same purpose and hosts as the first.
-    purpose: "{{ __pool_plan.purpose | default(__pool_purpose) }}"
+    purpose: "{{ __pool_next_purpose | default(__pool_plan.purpose) | default(__pool_purpose) }}"
     selected: "{{ __pool_plan.limit | default(ansible_play_hosts_all) }}"
     manager_result: "{{ __pool_manager_surveyed }}"
   run_once: true

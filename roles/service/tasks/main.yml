@@ -9,7 +9,13 @@
       - path: /etc/systemd/system/multi-user.target.wants/condor.service
         state: link
         content: /etc/systemd/system/condor.service
-  when: not __pool_is_personal
+  when: not __pool_is_personal and not __pool_is_htcondor
+
+- name: Enable HTCondor's own unit
+  ansible.builtin.systemd_service:
+    name: condor
+    enabled: true
+  when: __pool_is_htcondor and (__pool_survey.has_htcondor or not ansible_check_mode)
 
 - name: Start, reload or restart the daemons
   pool_step:

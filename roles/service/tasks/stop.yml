@@ -10,4 +10,4 @@
   ansible.builtin.systemd_service:
     name: condor
     state: stopped
-  when: not __pool_is_personal and __pool_survey.has_unit
+  when: not __pool_is_personal and (__pool_survey.has_unit or __pool_survey.running)

@@ -6,6 +6,8 @@ __pool_key_dir: "{{ __pool_dir }}/etc/keys"
 # A personal pool's files stay with whoever installs it.
 __pool_root: "{{ '' if __pool_is_personal else 'root' }}"
 __pool_condor: "{{ '' if __pool_is_personal else 'condor' }}"
+__pool_is_htcondor: "{{ pool_engine == 'htcondor' }}"
+__pool_htcondor_link: /etc/condor/config.d/50-pool-daemons.config
 __pool_web_port: 9680
 __pool_managed: Written by pool-daemons' site.yml, which undoes any edit made here.
 

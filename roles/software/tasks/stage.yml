@@ -1,9 +1,18 @@
 ---
+- name: Claim the pool's directory
+  pool_files:
+    entries:
+      - {path: "{{ __pool_dir }}/MANAGED", content: "{{ __pool_managed }}\n", mode: "0644"}
+      - {path: "{{ __pool_dir }}/releases", state: directory, mode: "0755"}
+
 - name: Install packages with apt
   ansible.builtin.apt:
-    name: "{{ __pool_host.packages }}"
+    name: "{{ item }}"
     update_cache: true
-  when: __pool_host.packages | length > 0 and __pool_host.packager == 'apt'
+    # HTCondor must not start before it has the pool's configuration.
+    policy_rc_d: "{{ 101 if item == ['condor'] else omit }}"
+  loop: "{{ [__pool_host.packages | reject('eq', 'condor'), __pool_host.packages | select('eq', 'condor')] | select }}"
+  when: __pool_host.packager == 'apt'
 
 - name: Install packages with dnf
   ansible.builtin.dnf:
@@ -13,12 +22,6 @@
 - name: Install the release beside the one in use
   when: __pool_host.needs_release and not ansible_check_mode
   block:
-    - name: Make room for the release
-      pool_files:
-        entries:
-          - {path: "{{ __pool_dir }}/MANAGED", content: "{{ __pool_managed }}\n", mode: "0644"}
-          - {path: "{{ __pool_dir }}/releases", state: directory, mode: "0755"}
-
     - name: Send the wheels
       ansible.builtin.copy:
         src: "{{ __pool_wheels.bundles[inventory_hostname] }}"

@@ -8,6 +8,10 @@
     name: service
     tasks_from: stop
 
+- name: Remove HTCondor
+  ansible.builtin.include_tasks: htcondor.yml
+  when: __pool_survey.has_htcondor and (__pool_survey.engine or pool_engine) == 'htcondor'
+
 - name: Undo the system roles
   ansible.builtin.include_role:
     name: "{{ item }}"
