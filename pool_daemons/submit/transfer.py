@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 NULL = "/dev/null"
 URL_SCHEMES = ("http", "https", "file")
 SHOULD_TRANSFER = {"YES": "YES", "NO": "NO", "IF_NEEDED": "IF_NEEDED", "TRUE": "YES", "FALSE": "NO"}
+SHOULD_TRANSFER |= {"ALWAYS": "YES", "NEVER": "NO"}
 
 
 def path_of(job: Job, name: str) -> str:
