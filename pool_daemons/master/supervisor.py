@@ -18,6 +18,7 @@ from pool_daemons.master.relay import relay
 from pool_daemons.wire.address import Address, manager_address
 from pool_daemons.wire.cedar.location import OPENING_BYTES
 from pool_daemons.wire.framing import PREAMBLE_BYTES, preamble
+from pool_daemons.wire.identity import origin_of
 from pool_daemons.wire.link import Link
 from pool_daemons.wire.message import Done
 from pool_daemons.wire.network import on_readable
@@ -91,7 +92,8 @@ class Master(Service):
     async def route(self, connection: socket.socket) -> None:
         """Read which daemon a TCP connection wants, and pass it on untouched."""
         opening = b""
-        with contextlib.suppress(OSError):
+        with contextlib.suppress(OSError, PoolError), contextlib.ExitStack() as counted:
+            counted.enter_context(self.crowd.stranger(origin_of(connection), self.permissions.most_connections))
             async with asyncio.timeout(HANDSHAKE_SECONDS):
                 if await first_byte(connection) in OPENING_BYTES:
                     await self.open_door(connection)
