@@ -17,6 +17,7 @@ import psutil
 import pytest
 
 BIN = Path(sys.executable).parent
+EXAMPLES = Path(__file__).parents[1] / "examples"
 SUBMITTED, EXECUTING, EVICTED, TERMINATED, ABORTED, SUSPENDED, RESUMED, HELD, RELEASED = 0, 1, 4, 5, 9, 10, 11, 12, 13
 IMAGE_SIZE = 6
 
@@ -168,6 +169,15 @@ class Pool:
         return self.submit(
             f"executable = {name}\noutput = out\nerror = err\n{textwrap.dedent(text)}", *flags, **options
         )
+
+    def run_example(self, name, *preparation):
+        """Returns its result.txt."""
+        shutil.copytree(EXAMPLES / name, self.work, dirs_exist_ok=True)
+        if preparation:
+            subprocess.run(preparation, cwd=self.work, check=True)
+        cluster = self.out("condor_submit", "-terse", "job.sub").partition(".")[0]
+        self.run("condor_wait", "job.log", cluster)
+        return self.read("result.txt")
 
     def clear_queue(self):
         while self.out("condor_q", "-allusers", "-af", "ClusterId"):

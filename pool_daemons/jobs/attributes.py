@@ -101,6 +101,7 @@ ATTRIBUTES: dict[str, tuple[str, str]] = {
     "GPUsProvisioned": (RECORD, "GPUs in its slot."),
     "AssignedGPUs": (RECORD, "Their ids."),
     "RequestMemory": (RECORD, "Raised by retry_request_memory."),
+    "MemoryUnstated": (RECORD, "No request_memory was given, so it may use its processors' share of the host's."),
     "DeferralTime": (RECORD, "When it may start; set anew for each cron run."),
 }
 

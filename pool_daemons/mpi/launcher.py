@@ -3,6 +3,7 @@
 import ipaddress
 import os
 import shlex
+import shutil
 import signal
 import socket
 import subprocess
@@ -26,6 +27,11 @@ def launch(command: list[str]) -> int:
 
 
 def lead(nodes: Nodes, command: list[str]) -> int:
+    if len(set(nodes.hosts)) < len(nodes.hosts) and shutil.which("prte"):
+        raise PoolError(
+            "two nodes of this job are on one host, which makes Open MPI 5 hang",
+            "Ask for fewer nodes, each with more than half of a host's cores.",
+        )
     with tempfile.TemporaryDirectory(prefix=".mpi") as directory:
         hosts, agent = Path(directory, "hosts"), Path(directory, "agent")
         names = ["localhost", *(f"{NAME}{number}" for number in range(1, len(nodes.cpus)))]
@@ -62,8 +68,9 @@ def open_mpi_settings(nodes: Nodes, hosts: str, agent: str) -> dict[str, str]:
         "PRTE_MCA_hwloc_default_binding_policy": "none",
     }
     if network := common_network(nodes):  # other interfaces, such as a NAT one, may have the same address everywhere
-        names = ("OMPI_MCA_oob_tcp_if_include", "OMPI_MCA_btl_tcp_if_include", "PRTE_MCA_prte_if_include")
-        settings |= dict.fromkeys(names, network)
+        settings["OMPI_MCA_oob_tcp_if_include"] = settings["OMPI_MCA_btl_tcp_if_include"] = network
+        if not network.startswith("127."):  # PRRTE refuses to be held to loopback
+            settings["PRTE_MCA_prte_if_include"] = network
     return settings
 
 

@@ -108,7 +108,8 @@ def put_inside(apptainer: Apptainer, spawn: Spawn, job: Scope, slot: Scope, tran
     """Turn the job's process into the Apptainer that runs it."""
     scratch, image = spawn.environment[b"_CONDOR_SCRATCH_DIR"], image_of(job, spawn, transfers)
     inside = raw(values.text(job, "containertargetdir")) or spawn.directory
-    binds = [(spawn.directory, inside), (spawn.directory, spawn.directory), (scratch, b"/tmp"), (scratch, b"/var/tmp")]
+    binds = [(scratch, b"/tmp"), (scratch, b"/var/tmp"), (scratch, scratch)]  # in this order, should one hide another
+    binds += [(spawn.directory, spawn.directory), (spawn.directory, inside)]
     command = [spawn.program, *spawn.argv[1:]]
     if not sandbox.sends_program(job):  # it is the image's own, or else the image's default command runs
         command = [*filter(None, [raw(values.text(job, "cmd"))]), *spawn.argv[1:]]
@@ -123,7 +124,7 @@ def put_inside(apptainer: Apptainer, spawn: Spawn, job: Scope, slot: Scope, tran
     action = b"run" if keeps_entry or not values.text(job, "cmd") else b"exec"
     spawn.program = raw(apptainer.program)
     spawn.argv = [spawn.program, b"--silent", action, *map(raw, options), b"--home", scratch, b"--pwd", inside]
-    spawn.argv += [mount(*bind) for bind in dict.fromkeys(binds) if bind != (scratch, scratch)] + [image, *command]
+    spawn.argv += [mount(*bind) for bind in dict.fromkeys(binds)] + [image, *command]
     own = apptainer.environment(os.fsdecode(os.path.dirname(scratch)) + "/images", os.fsdecode(scratch))
     passed_on = {b"APPTAINERENV_" + name: value for name, value in spawn.environment.items() if name != b"HOME"}
     spawn.environment |= passed_on | {raw(name): raw(value) for name, value in own.items()}

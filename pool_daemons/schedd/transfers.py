@@ -66,6 +66,8 @@ class Transfers:
         spooled = core.spool.next_saved_files(run.job) if saves else core.spool.outputs(run.job)
         shadow, stream = core.shadows.of(run.job.cluster.owner), next(core.streams.numbers)
         placement = Placement(spooled) if spooled else sandbox.placement(job)
+        if spooled and run.gang:  # the nodes' streams share the directory, so they take their final names now
+            placement.remaps = {STDOUT: sandbox.base_name(job, "out"), STDERR: sandbox.base_name(job, "err")}
         run.ending, self.arriving[stream] = ending, (run, saves)
         run.route = core.streams.join((run.worker.link, stream), (shadow, stream))
         label = f"{values.integer(job, 'qdate')}-{run.id if run.gang else run.job}"

@@ -1,7 +1,5 @@
 """What a run's process gets: its files, its environment and its limits."""
 
-import os
-
 from pool_daemons.classad import Ad, as_number, evaluate, long_form
 from pool_daemons.jobs import launch, nodes, sandbox, values
 from pool_daemons.jobs.launch import raw
@@ -45,6 +43,15 @@ def device_environment(claim: Claim, settings: Settings) -> dict[bytes, bytes]:
     return environment
 
 
+def memory_allowed(claim: Claim, job: Ad) -> int:
+    """In MiB. As with disk, only a size that someone has stated is a limit on the job."""
+    slot = claim.slot
+    if slot.parent is None or job.lookup("memoryunstated") is not True:
+        return slot.amounts["Memory"]
+    memory, cpus = (values.integer(slot.parent.ad, f"totalslot{name}") for name in ("memory", "cpus"))
+    return max(slot.amounts["Memory"], memory * slot.amounts["Cpus"] // max(cpus, 1))
+
+
 def spawn_for(claim: Claim, job: Ad, number: int, scratch: bytes, transfers: bool, settings: Settings) -> Spawn:
     claim.environment = claim.environment or slot_environment(claim, settings)
     defaults = claim.environment | {b"HOME": raw(claim.account.home) or scratch}
@@ -62,12 +69,12 @@ def spawn_for(claim: Claim, job: Ad, number: int, scratch: bytes, transfers: boo
         b"TEMP": scratch,
         **device_environment(claim, settings),
     }
-    spawn.cpus = claim.slot.amounts["Cpus"]
-    spawn.memory_bytes = claim.slot.amounts["Memory"] * MEBIBYTE if settings.limits_memory else 0
+    spawn.cpus, memory = claim.slot.amounts["Cpus"], memory_allowed(claim, job)
+    spawn.memory_bytes = memory * MEBIBYTE if settings.limits_memory else 0
     if settings.nice != 0:
         spawn.nice = int(min(19, max(0, as_number(evaluate(settings.nice, claim.slot.ad, job)))))
     if job.lookup("jobuniverse") == JAVA:
-        java.put_in_front(settings.jvm, spawn, job, claim.slot.amounts["Memory"], transfers)
+        java.put_in_front(settings.jvm, spawn, job, memory, transfers)
     elif job.lookup("jobuniverse") == PARALLEL:
         spawn.environment |= nodes.environment(job, spawn.environment.get(b"PATH"), raw(settings.commands))
     if containers.is_wanted(job):

@@ -82,8 +82,11 @@ class UsageWatch:
         given = run.spawn.memory_bytes // MEBIBYTE
         peak = max(-(-run.usage.peak_memory_bytes // MEBIBYTE), given)
         asked = int(values.number(run.job, "requestmemory", given))
+        limit = f"request_memory is {min(asked, given)} MB"
+        if run.job.lookup("memoryunstated") is True and given > asked:
+            limit = f"without request_memory it may use {given} MB here"
         reason = (
-            f"the job ran out of memory: its peak was {peak} MB, and request_memory is {min(asked, given)} MB. "
+            f"the job ran out of memory: its peak was {peak} MB, and {limit}. "
             "Raise request_memory, or RequestMemory with condor_qedit"
         )
         return Ended(run.id, "failed", reason=reason, hold=(holds.OUT_OF_RESOURCES, holds.MEMORY_SUBCODE))

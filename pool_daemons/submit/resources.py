@@ -24,6 +24,7 @@ GPU_BOUNDS = {
     "gpus_minimum_memory": "GlobalMemoryMb >=",
     "gpus_minimum_runtime": "MaxSupportedVersion >=",
 }
+GUESSED_MEMORY = 128
 OPERATING_SYSTEM_NAMES = {"opsys", "opsysandver", "opsyslongname", "opsysshortname", "opsysname", "opsyslegacy"}
 
 
@@ -45,6 +46,13 @@ def requests(job: Job) -> Attributes:
             if (value := job.expression(key)) is not None:
                 attributes[name] = value
     return attributes
+
+
+def unstated_memory(job: Job) -> Attributes:
+    """Neither the user nor the site has chosen a size, so the request is only a guess."""
+    if job.text("request_memory") or job.text("my.requestmemory") or job.of(memory_retries):
+        return {}
+    return {"MemoryUnstated": True} if job.of(requests).get("RequestMemory") == GUESSED_MEMORY else {}
 
 
 def request_text(job: Job, name: str) -> str:

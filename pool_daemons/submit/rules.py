@@ -46,6 +46,7 @@ BUILT_IN: list[Rule] = [
     resources.requests,
     resources.gpu_properties,
     resources.memory_retries,
+    resources.unstated_memory,
     resources.rank,
     resources.requirements,
     policy.status,

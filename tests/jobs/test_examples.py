@@ -1,8 +1,8 @@
 import shutil
 import time
-from pathlib import Path
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
+from pools import EXAMPLES
+
 RESULTS = {
     "checkpoint": {"result.txt": "step 1\nstep 2\nstep 3\n"},
     "cron": {"result.txt": "tick\n"},
@@ -18,11 +18,12 @@ RESULTS = {
     "sweep": {"small.txt": "6\n", "wide.txt": "80\n", "large.txt": "1500\n"},
     "url": {"result.txt": "1\n"},
 }
+TESTED_ELSEWHERE = ["container", "java", "mpi", "qsub", "standard"]  # they need more than a pool
 STAND_IN_GPU = 'DetectedGPUs = "card"\ncard = [Capability = 8.0; GlobalMemoryMb = 16000]\n'
 
 
 def test_every_example_gives_its_result(start_pool, tmp_path):
-    assert sorted(path.name for path in EXAMPLES.iterdir() if path.is_dir()) == list(RESULTS)
+    assert sorted(path.name for path in EXAMPLES.iterdir() if path.is_dir()) == sorted([*RESULTS, *TESTED_ELSEWHERE])
     (tmp_path / "gpus").write_text(STAND_IN_GPU)
     pool = start_pool(f"MACHINE_RESOURCE_INVENTORY_GPUs = /bin/cat {tmp_path}/gpus")
     for name in RESULTS:

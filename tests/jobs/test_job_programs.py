@@ -138,6 +138,12 @@ def test_a_memory_hold_shows_the_peak_and_the_request(pool):
     assert job.ad()["MemoryUsage"] >= 100 and pool.read("out") == "started\n"
 
 
+def test_a_job_that_states_no_memory_may_use_its_cores_share(start_pool):
+    pool = start_pool("MEMORY = 1200")
+    pool.submit_script(hog(200, "time.sleep(1)")).wait()
+    assert "without request_memory it may use 300 MB" in pool.submit_script(hog(400)).event(HELD)
+
+
 @pytest.mark.parametrize(
     "commands",
     ["retry_request_memory = 100, 384, 1G", "retry_request_memory_increase = 256\nretry_request_memory_max = 1G"],

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from simulation.hosts import SimCollector, SimNegotiator, SimSchedd, SimStartd
 from simulation.world import World
 
-from pool_daemons.jobs.status import COMPLETED, HELD, REMOVED
+from pool_daemons.jobs.status import COMPLETED, HELD, NODE_MARK, PARALLEL, REMOVED
 from pool_daemons.schedd.store import Store
 from pool_daemons.schedd.submissions import Submission, User
 from pool_daemons.wire.message import Done
@@ -40,14 +40,15 @@ class SimPool:
         self.startds[host] = SimStartd(self, host, partitionable=not host.endswith("1"))
 
     def process_started(self, job):
+        """A node of a parallel job is named as in 12.0n3."""
         assert job not in self.live, f"two live runs of job {job}"
         self.live.add(job)
-        self.starts[job] += 1
+        self.starts[job.removesuffix("n0")] += "n" not in job.removesuffix("n0")
 
     def process_ended(self, job, status):
         self.live.remove(job)
         if status == 0:
-            self.succeeded.add(job)
+            self.succeeded.add(job.removesuffix("n0"))
 
     # Users
 
@@ -72,11 +73,16 @@ class SimPool:
             "Requirements": ("TARGET.Cpus >= RequestCpus",),
         } | choose([{}, {}, {"JobMaterializeLimit": 2}])
         shared |= attributes or {}
-        jobs = [{"Args": f"{name} {choose(durations)}"} for name in names]
+        node = ""
+        if attributes is None and self.random.random() < 0.2:
+            shared |= {"JobUniverse": PARALLEL, "MinHosts": choose([1, 2, 4]), "RequestCpus": choose([1, 2])}
+            shared |= {"RequestMemory": 1024, "ParallelShutdownPolicy": choose(["WAIT_FOR_ALL", ""])}
+            node, names = f"n{NODE_MARK}", names[:3]
+        jobs = [{"Args": f"{name}{node} {choose(durations)}"} for name in names]
 
         def accept():
             self.accepted.update(names)
-            self.transferring.update(names if transfer == "YES" else ())
+            self.transferring.update(names if transfer == "YES" and not node else ())
 
         def commit():
             submission.add(AddJobs(cluster, jobs, shared), schedd.core.now)

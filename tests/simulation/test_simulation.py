@@ -28,7 +28,7 @@ def test_without_faults_each_job_runs_once():
     pool.storm(submits=20, acts=0, faults=0)
     pool.calm()
     pool.check()
-    assert pool.starts == dict.fromkeys(pool.accepted, 1)
+    assert +pool.starts == dict.fromkeys(pool.accepted, 1)
 
 
 @pytest.mark.slow

@@ -111,10 +111,13 @@ def test_retries(desk, code, runs, leaves):
         ("container_image = images/a.sif", {"ContainerImage": "a.sif", "TransferInput": "images/a.sif"}),
     ],
 )
-def test_other_universes_are_for_dry_runs_only(desk, text, expected):
+def test_attributes_of_the_other_universes(desk, text, expected):
     job = desk.job(text, dry_run=True)
     assert {name: job[name] for name in expected} == expected
-    assert "line 2: this pool does not run" in desk.refusal(text)
+
+
+def test_virtual_machines_are_for_dry_runs_only(desk):
+    assert "line 2: this pool does not run" in desk.refusal("universe = vm\nvm_type = KVM\nvm_memory = 1G")
 
 
 @pytest.mark.parametrize(

@@ -144,3 +144,12 @@ def test_a_host_whose_apptainer_fails_says_so_and_takes_no_job(start_pool):
     job = pool.submit("container_image = docker://example\nexecutable = /bin/true")
     until(lambda: "/bin/false ended with status 1" in pool.out("condor_status", "-af", "ContainerError"))
     assert pool.out("condor_status", "-af", "HasContainer") == "undefined\n" and job.queued("JobStatus") == [["1"]]
+
+
+def test_the_example(desk):
+    shutil.copytree(desk.work, work := desk.root / "example", symlinks=True)
+    desk.work, earlier = work, desk.work
+    try:
+        assert desk.run_example("container", "chmod", "-R", "a+rwX", ".") == "in image.sif\n"
+    finally:
+        desk.work = earlier

@@ -88,3 +88,7 @@ def test_a_broken_jvm_is_explained_and_gets_no_job(start_pool):
 def test_forms_of_the_heap_argument(argument, flags):
     settings = config.from_text(f"JAVA = /bin/sh\nJAVA_MAXHEAP_ARGUMENT = {argument}\n")
     assert read_jvm(settings).command(2048) == ["/bin/sh", *flags]
+
+
+def test_the_example(java_pool):
+    assert java_pool.run_example("java", need("javac"), "Primes.java") == "1229\n"

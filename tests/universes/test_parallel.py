@@ -160,5 +160,11 @@ def test_open_mpi_all_reduce(pool):
     assert sorted(pool.read("out").splitlines()) == sorted(expected)
 
 
+def test_the_example(start_pool):
+    need("mpirun")
+    pool = start_pool('STARTER_JOB_ENVIRONMENT = "OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1"')
+    assert pool.run_example("mpi", need("mpicc"), "-o", "sum", "sum.c") == "the 2 ranks add up to 1\n"
+
+
 def test_condor_mpirun_outside_a_job_says_so(pool):
     assert "universe = parallel" in pool.run("condor_mpirun", "./x", check=False).stderr

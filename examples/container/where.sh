@@ -1,0 +1,2 @@
+#!/bin/sh
+echo "in ${APPTAINER_NAME:-no container}"
