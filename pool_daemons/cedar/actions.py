@@ -10,7 +10,7 @@ from pool_daemons.commands.job_ids import job_id
 from pool_daemons.errors import PoolError
 from pool_daemons.jobs.status import HELD, RUNNING, SUSPENDED
 from pool_daemons.wire.cedar.values import Attributes
-from pool_daemons.wire.requests import Act, Acted, Selection
+from pool_daemons.wire.requests import Act, Acted, QueryJobs, QueueTotals, Selection
 
 ACTIONS: dict[int, Any] = {
     1: "hold",
@@ -34,6 +34,7 @@ async def act_on_jobs(visit: Visit) -> None:
     channel = visit.channel
     request = (await channel.receive()).ad()
     reply: WireAd = {name: request.integer(name) for name in ("JobAction", "ActionResultType")}
+    queued = await queue_length(visit)  # with no jobs at all, the tools do not count finding none as a failure
     try:
         results = await act(visit, request)
     except PoolError as error:
@@ -43,10 +44,15 @@ async def act_on_jobs(visit: Visit) -> None:
     reply |= {f"result_total_{result}": totals[result] for result in RESULTS}
     if reply["ActionResultType"] == FOR_EACH_JOB:
         reply |= {f"job_{cluster}_{proc}": result for (cluster, proc), result in results.items()}
-    channel.send(reply | {"ActionResult": int(totals[SUCCESS] > 0), "TotalJobAds": len(results)})
+    channel.send(reply | {"ActionResult": int(totals[SUCCESS] > 0), "TotalJobAds": queued})
     if totals[SUCCESS]:
         await channel.receive()
         channel.send(1)
+
+
+async def queue_length(visit: Visit) -> int:
+    replies = (await visit.schedd()).stream(QueryJobs(limit=0))
+    return sum([sum(reply.everyone) async for reply in replies if isinstance(reply, QueueTotals)])
 
 
 async def act(visit: Visit, request: Attributes) -> dict[JobId, int]:

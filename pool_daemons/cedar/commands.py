@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pool_daemons.cedar.actions import act_on_jobs
 from pool_daemons.cedar.job_queries import query_history, query_jobs
-from pool_daemons.cedar.pool_queries import ACCOUNTING, ANY, query_ads, query_priorities
+from pool_daemons.cedar.pool_queries import ACCOUNTING, ANY, query_ads, query_priorities, query_usage
 from pool_daemons.cedar.queue_calls import manage_queue
 from pool_daemons.cedar.spooling import receive_inputs, send_outputs
 from pool_daemons.cedar.visit import Visit
@@ -21,9 +21,12 @@ AD_KINDS = {
     7: "DaemonMaster",
     12: "Submitter",
     20: "Collector",
+    43: "License",
     48: ANY,
     50: "Negotiator",
     53: "",
+    56: "HAD",
+    71: "Grid",
     74: "",
     78: ACCOUNTING,
 }
@@ -47,9 +50,11 @@ COMMANDS = {
     **{number: Command(Level.READ, partial(query_ads, kind)) for number, kind in AD_KINDS.items()},
     421: Command(Level.WRITE, do_nothing),  # reschedule, which the schedd never needs telling
     451: Command(Level.READ, query_priorities),
+    463: Command(Level.READ, query_usage),
     478: Command(Level.WRITE, act_on_jobs),
     488: Command(Level.WRITE, receive_inputs, is_file_transfer=True),
     489: Command(Level.WRITE, send_outputs, is_file_transfer=True),
+    514: Command(Level.READ, query_priorities),
     515: Command(Level.READ, query_history),
     516: Command(Level.READ, query_jobs),
     519: Command(Level.READ, query_jobs),

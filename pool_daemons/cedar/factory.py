@@ -15,6 +15,9 @@ from pool_daemons.config import Config
 from pool_daemons.daemon.listing import in_slices
 from pool_daemons.errors import PoolError
 from pool_daemons.jobs import values
+from pool_daemons.jobs.arguments import join_arguments, split_arguments
+from pool_daemons.jobs.holds import SPOOLING_INPUT
+from pool_daemons.jobs.status import HELD, IDLE
 from pool_daemons.submit import Cluster, Submission
 from pool_daemons.submit.commands import BY_SPELLING
 from pool_daemons.submit.files import Files
@@ -67,16 +70,24 @@ class Factory(Submission):
 
     async def fill_cluster(self) -> None:
         """Jobs take from our rules only the attributes that vary. The client has settled the rest."""
+        shared = self.cluster.shared
+        if shared.get("HoldReasonCode") == SPOOLING_INPUT:  # clients upload nothing for jobs that they did not make
+            raise PoolError("spooled jobs cannot have max_materialize or max_idle", "Leave that command out.")
+        shared["JobStatus"] = HELD if "HoldReasonCode" in shared else IDLE  # clients send it only with each job
         if not self.queue.size:
             return
         first: dict[str, Stored] = {}
         jobs = [job async for part in in_slices(None, self._differences(first)) for job in part][1:]
-        varying = {name: first.get(name, UNSET) for name in set[str]().union(*jobs) - CLIENTS_OWN}
-        self.cluster.jobs = [{name: job.get(name, usual) for name, usual in varying.items()} for job in jobs]
-        if "Environment" in varying:  # the cluster's has what getenv copied; of two values the later counts
-            copied = values.text(self.cluster.shared, "environment")
-            for job in self.cluster.jobs:
-                job["Environment"] = f"{copied} {job['Environment']}".strip()
+        varying = {name: first.get(name, UNSET) for name in sorted(set[str]().union(*jobs) - CLIENTS_OWN)}
+        copied = variables(values.text(shared, "environment"))  # by getenv, which only the client can do
+        for name in variables(str(first["Environment"])):
+            copied.pop(name, None)
+        async for part in in_slices(None, jobs):
+            for job in part:
+                own = {name: job.get(name, usual) for name, usual in varying.items()}
+                if copied and "Environment" in own:
+                    own["Environment"] = join_arguments(list((copied | variables(str(own["Environment"]))).values()))
+                self.cluster.jobs.append(own)
 
     def _differences(self, first: dict[str, Stored]) -> Iterator[dict[str, Stored]]:
         """A job for the first row leads, even if a slice skips it: the cluster's ad may have been made from it."""
@@ -86,6 +97,10 @@ class Factory(Submission):
         model.selected = range(1)
         counters = itertools.chain([next(self._counters(model, 0))], self._counters(queue, 0))
         return differences(Job(self, queue), first, counters)
+
+
+def variables(environment: str) -> dict[str, str]:
+    return {entry.partition("=")[0]: entry for entry in split_arguments(environment)}
 
 
 def read_digest(digest: str) -> tuple[dict[str, str], re.Match[str]]:

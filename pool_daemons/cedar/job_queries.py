@@ -20,7 +20,7 @@ TOTALS = {
     "Held": [HELD],
     "Suspended": [SUSPENDED],
 }
-GROUPINGS = ("QueryDefaultAutocluster", "ProjectionIsGroupBy")
+GROUPINGS = ("QueryDefaultAutocluster", "ProjectionIsGroupBy", "NoProcAds")
 MOST_HISTORY_IDS = 200  # they become one SQL condition, whose depth is limited
 
 
@@ -38,7 +38,7 @@ async def query_jobs(visit: Visit) -> None:
 
 async def list_jobs(visit: Visit, request: Attributes) -> QueueTotals:
     if any(map(request.flag, GROUPINGS)):
-        raise PoolError("this pool does not list jobs by autocluster or by group", "List the attributes themselves.")
+        raise PoolError("this pool does not list jobs by autocluster, group or factory", "List the jobs themselves.")
     channel, constraint = visit.channel, request.source("Requirements")
     selection = selection_for(constraint)
     if "MyJobs" in request and visit.caller.user:
@@ -50,7 +50,7 @@ async def list_jobs(visit: Visit, request: Attributes) -> QueueTotals:
         query = QueryJobs(constraint, limit=request.integer("LimitResults", -1), selection=selection, by_cluster=True)
     extra: WireAd = {"ServerTime": int(time.time())} if request.integer("SendServerTime", 1) else {}
     projection, last_cluster = Projection(requested_names(request), channel.writer, extra), None
-    wants_clusters, wants_jobs = request.flag("IncludeClusterAd"), not request.flag("NoProcAds")
+    wants_clusters = request.flag("IncludeClusterAd")
     async for reply in (await visit.schedd()).stream(query):
         if isinstance(reply, QueueTotals):
             totals = reply
@@ -60,7 +60,7 @@ async def list_jobs(visit: Visit, request: Attributes) -> QueueTotals:
             if wants_clusters and shared["ClusterId"] != last_cluster:
                 channel.send_bytes(projection.ad(shared))
                 last_cluster = shared["ClusterId"]
-            for ad in projection.jobs(shared, jobs if wants_jobs else ()):
+            for ad in projection.jobs(shared, jobs):
                 if channel.send_bytes(ad):
                     await channel.flush()
     return totals
@@ -99,21 +99,18 @@ async def list_history(visit: Visit, request: Attributes, send: Callable[[bytes]
     selection = selection_for(constraint)
     query = QueryHistory(
         constraint,
-        limit=request.integer("NumJobMatches", -1),
+        limit=request.integer("NumJobMatches") or None,
         selection=selection if len(selection.ids) <= MOST_HISTORY_IDS else Selection(),
         forwards=forwards,
-        by_cluster=True,
     )
     projection, count = Projection(requested_names(request), visit.channel.writer), 0
-    async for reply in (await visit.schedd()).stream(query):
-        assert isinstance(reply, ClusterAds)
-        for shared, jobs in reply.clusters:
-            for own, ad in zip(jobs, projection.jobs(shared, jobs), strict=True):
-                if (shared["ClusterId"], own["ProcId"]) in stops:
-                    return count
-                count += 1
-                if send(ad):
-                    await visit.channel.flush()
+    async for shared, jobs in (await visit.schedd()).clusters(query):
+        for own, ad in zip(jobs, projection.jobs(shared, jobs), strict=True):
+            if (shared["ClusterId"], own["ProcId"]) in stops:
+                return count
+            count += 1
+            if send(ad):
+                await visit.channel.flush()
     return count
 
 

@@ -14,7 +14,11 @@ def requested_names(request: Attributes, attribute: str = "Projection") -> froze
     value = request.value(attribute)
     listed = evaluate(value) if isinstance(value, Expr) else [value]
     texts = [item for item in listed if isinstance(item, str)] if isinstance(listed, list) else []
-    return frozenset(" ".join(texts).replace(",", " ").lower().split())
+    return names_in(" ".join(texts))
+
+
+def names_in(text: str) -> frozenset[str]:
+    return frozenset(text.replace(",", " ").lower().split())
 
 
 class Projection:

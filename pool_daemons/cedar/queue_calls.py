@@ -4,19 +4,21 @@ The answer is a number, and after a negative one an errno.
 """
 
 import errno
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from functools import partial
 
+from pool_daemons.cedar.projection import Projection, names_in
+from pool_daemons.cedar.selection import selection_for
 from pool_daemons.cedar.transaction import Missing, Target, Transaction
 from pool_daemons.cedar.upstream import Upstream
 from pool_daemons.cedar.visit import Visit
-from pool_daemons.classad import Ad, to_wire
+from pool_daemons.classad import Ad, WireAd, to_wire
 from pool_daemons.classad.values import from_bytes
 from pool_daemons.errors import PoolError
 from pool_daemons.wire.cedar import ProtocolError
 from pool_daemons.wire.cedar.expressions import spell
 from pool_daemons.wire.cedar.values import Reader, Value
-from pool_daemons.wire.requests import Ads, QueryJobs, Selection
+from pool_daemons.wire.requests import QueryJobs, Selection
 
 CLOSE = 10028
 NEW_CLUSTER, COMMIT, COMMIT_WITH_FLAGS = EXPLAINED = 10002, 10007, 10031  # a failure of these carries its reason
@@ -49,6 +51,7 @@ class QueueCalls:
         self.visit = visit
         self.schedd = schedd
         self.open = Transaction(schedd, visit.door.config)
+        self.scan: Iterator[WireAd] = iter(())
         self.table: dict[int, Callable[[Reader], Awaitable[Answer]]] = {
             NEW_CLUSTER: self.new_cluster,
             10003: self.new_job,
@@ -59,9 +62,11 @@ class QueueCalls:
             10010: partial(self.get, str),
             10011: self.get_expression,
             10012: self.unset,
+            10020: self.next_job,
             10021: self.set_where,
             10023: self.begin,
             10024: self.abort,
+            10026: self.list_jobs,
             10027: self.set,
             10030: self.act_as,
             COMMIT_WITH_FLAGS: self.commit,
@@ -166,10 +171,26 @@ class QueueCalls:
             raise Missing(f"the job has no attribute called {name[:80]}")
         return 0, spell(to_wire(ad[name]))
 
+    async def next_job(self, message: Reader) -> Answer:
+        starts_afresh, constraint = message.integer(), message.text()
+        if starts_afresh:
+            self.scan = iter(await self.schedd.ads(QueryJobs(constraint, selection=selection_for(constraint))))
+        ad = next(self.scan, None)
+        return (-1, errno.ENOENT) if ad is None else (0, ad)
+
+    async def list_jobs(self, message: Reader) -> Answer:
+        constraint, channel = message.text(), self.visit.channel
+        projection = Projection(names_in(message.text()), channel.writer)
+        query = QueryJobs(constraint, selection=selection_for(constraint))
+        async for shared, jobs in self.schedd.clusters(query):
+            for ad in projection.jobs(shared, jobs):
+                if channel.send_bytes(channel.writer.values(0, ad), ends=False):
+                    await channel.flush()
+        return -1, errno.ENOENT
+
     async def _job(self, number: int, proc: int) -> Ad:
         if cluster := self.open.clusters.get(number):
             return cluster.ad(proc) if 0 <= proc < len(cluster.jobs) else cluster.shared
-        replies = self.schedd.stream(QueryJobs(limit=1, selection=Selection([(number, proc)])))
-        if not (found := [ad async for reply in replies if isinstance(reply, Ads) for ad in reply.ads]):
+        if not (found := await self.schedd.ads(QueryJobs(limit=1, selection=Selection([(number, proc)])))):
             raise Missing(f"there is no job {number}.{proc}")
         return Ad.from_wire(found[0])

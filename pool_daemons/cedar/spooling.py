@@ -16,7 +16,6 @@ from pool_daemons.jobs.status import COMPLETED
 from pool_daemons.transfer.records import TransferError, check_name
 from pool_daemons.wire.requests import (
     Acted,
-    ClusterAds,
     DownloadOutputs,
     OutputsFetched,
     QueryJobs,
@@ -29,11 +28,10 @@ REMAP_PUNCTUATION = re.compile(r"[;=\\]")
 
 async def jobs_found(visit: Visit, selection: Selection, constraint: str = "") -> dict[JobId, Ad]:
     found = {}
-    async for reply in (await visit.schedd()).stream(QueryJobs(constraint, selection=selection, by_cluster=True)):
-        for shared, jobs in reply.clusters if isinstance(reply, ClusterAds) else ():
-            parent = Ad.from_wire(shared)
-            for job in (Ad.from_wire(own, parent) for own in jobs):
-                found[values.integer(job, "clusterid"), values.integer(job, "procid")] = job
+    async for shared, jobs in (await visit.schedd()).clusters(QueryJobs(constraint, selection=selection)):
+        parent = Ad.from_wire(shared)
+        for job in (Ad.from_wire(own, parent) for own in jobs):
+            found[values.integer(job, "clusterid"), values.integer(job, "procid")] = job
     return found
 
 

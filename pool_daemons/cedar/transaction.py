@@ -83,8 +83,8 @@ class Transaction:
         acted = await self.schedd.ask(request, Acted)
         if acted.denied and not acted.changed:
             raise PoolError(f"the {acted.denied} job(s) to be edited belong to someone else")
-        if not acted.changed and not isinstance(target, str):
-            raise Missing(f"there is no job {target[0]}.{target[1]}")
+        if not acted.changed:
+            raise Missing(f"there is no job to edit: {str(target)[:200]}")
         if not only_check:
             self.edits.setdefault(target, {})[name] = text
         return acted.changed

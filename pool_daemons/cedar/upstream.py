@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from typing import Any, TypeVar
 
-from pool_daemons.classad import WireValue
+from pool_daemons.classad import WireAd, WireValue
 from pool_daemons.errors import PoolError
 from pool_daemons.wire import files, requests
 from pool_daemons.wire.link import Link, decoder_for
@@ -64,6 +64,17 @@ class Upstream:
         await self.send(request)
         while not isinstance(reply := await self.receive(), Done):
             yield reply
+
+    async def clusters(
+        self, query: requests.QueryJobs | requests.QueryHistory
+    ) -> AsyncIterator[tuple[WireAd, list[WireAd]]]:
+        query.by_cluster = True
+        async for reply in self.stream(query):
+            for cluster in reply.clusters if isinstance(reply, requests.ClusterAds) else ():
+                yield cluster
+
+    async def ads(self, query: requests.Query) -> list[WireAd]:
+        return [ad async for reply in self.stream(query) if isinstance(reply, requests.Ads) for ad in reply.ads]
 
     async def rows(self, query: requests.Query) -> list[list[WireValue]]:
         return [row async for reply in self.stream(query) if isinstance(reply, requests.Rows) for row in reply.rows]

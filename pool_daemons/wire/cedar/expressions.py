@@ -9,13 +9,21 @@ from pool_daemons.classad.unparser import Exact
 
 PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 CACHED_CHARACTERS = 2000
+QUOTE_THEN_NEWLINE = '"\n'  # which clients take for the end of the expression
+AFTER_SUCH_QUOTE = re.compile('(?<=")(?=\n)')
+NEEDS_ESCAPE = re.compile(r"""[^ -~]|[\\'"]""")
 
 
 class Spelling(Exact):
+    """One value that a client cannot parse fails its whole query, so what the syntax lacks is spelled another way."""
+
     def string(self, text: str) -> str:
-        if text.endswith("\\"):  # inside an expression that would escape the quote, and fail the client's whole query
-            return f"substr({quoted(text + ' ')},0,-1)"
-        return quoted(text)
+        if QUOTE_THEN_NEWLINE in text:
+            return f"strcat({','.join(map(self.string, AFTER_SUCH_QUOTE.split(text)))})"
+        return f"substr({quoted(text + ' ')},0,-1)" if text.endswith("\\") else quoted(text)
+
+    def name(self, name: str) -> str:
+        return super().name(NEEDS_ESCAPE.sub("?", name))
 
 
 SPELLING = Spelling()
@@ -26,7 +34,7 @@ def quoted(text: str) -> str:
 
 
 def spell(value: WireValue) -> str:
-    if type(value) is str:
+    if type(value) is str and QUOTE_THEN_NEWLINE not in value:
         return quoted(value)
     if type(value) is int:
         return str(value)
@@ -37,7 +45,8 @@ def spell(value: WireValue) -> str:
 
 def _spelling(value: tuple[str]) -> str:
     stored = from_wire(value)
-    return quoted(stored) if isinstance(stored, str) else SPELLING.text(value_tree(stored))
+    is_plain = isinstance(stored, str) and QUOTE_THEN_NEWLINE not in stored
+    return quoted(str(stored)) if is_plain else SPELLING.text(value_tree(stored))
 
 
 _cached_spelling = functools.lru_cache(maxsize=4096)(_spelling)
