@@ -66,6 +66,8 @@ def interpret(text: str, lines: Lines, macros: Macros, keywords: Container[str])
         if word == "else" and rest and not rest.startswith("#"):
             yield Statement(lines, "warning", f"else ignores the {rest!r} after it; for a condition, write elif")
         return
+    if word.startswith("@use"):  # the older spelling
+        text, word = text[1:], word[1:]
     if word.partition(":")[0] in keywords and not rest.startswith(("=", "@=")):
         word = word.partition(":")[0]
         if conditions.is_active(lines):

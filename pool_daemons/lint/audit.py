@@ -80,7 +80,7 @@ class Document:
 
 
 class Audit(Reading):
-    """The reading of one file and of those that it names. `continuation` is its language's rule for a lost backslash."""
+    """The reading of one file and of those that it names. `continuation` is the rule for a lost backslash."""
 
     def __init__(self, session: Session, path: str, continuation: str = "", *, alone: bool = False) -> None:
         self.session = session

@@ -18,6 +18,8 @@ from pool_daemons.lint.statements import blame_comments, report_overridden
 from pool_daemons.lint.vocabulary import Vocabulary
 
 SOME_ADDRESS = "192.0.2.1"
+# A file whose name is made from one of these need not be on the host where the linter runs.
+FACTS_OF_A_HOST = ("tilde", "hostname", "full_hostname", "ip_address")
 
 
 class AuditedConfig(Config):
@@ -114,7 +116,8 @@ def report_failure(config: AuditedConfig, error: PoolError) -> None:
             audit.add("L01", error if error.line else config.error("LOCAL_CONFIG_FILE", error.cause, error.fix))
     elif on_local_line or (isinstance(error, Remark) and error.topic == "missing"):
         audit.is_whole = False
-        audit.add("C10", error, severity="" if config.in_force else WARNING)
+        if config.in_force or config.consulted.isdisjoint(FACTS_OF_A_HOST):
+            audit.add("C10", error, severity="" if config.in_force else WARNING)
     else:
         audit.add("C17", error)
 

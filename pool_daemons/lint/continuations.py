@@ -9,7 +9,7 @@ from pool_daemons.config.lines import BLANKS
 
 ASSIGNMENT = re.compile(r"[+-]?[\w.$()]+\s*@?=(?![=?!])")
 STATEMENT = re.compile(
-    rf"{ASSIGNMENT.pattern}|(if|elif|else|endif|queue|use|@?include|error|warning)\b(?!\s*[=<>(])|#", re.I
+    rf"{ASSIGNMENT.pattern}|(if|elif|else|endif|queue|@?use|@?include|error|warning)\b(?!\s*[=<>(])|#", re.I
 )
 UNFINISHED = re.compile(r"(&&|\|\||[=<>!?]=|[,(?]|\s[-+*/:<>])$")
 CARRIES_ON = re.compile(r"&&|\|\||[)?,]|[-+*]\s")

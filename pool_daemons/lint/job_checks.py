@@ -128,8 +128,8 @@ class JobChecks:
         ):
             return
         streams = [name for name in ("output", "error") if job.text(name)]
-        for job.macros.counters in sample(job.queue, first) if streams else ():
-            number = int(job.macros.counters[0])
+        for counters in sample(job.queue, first) if streams else ():
+            job.macros.counters, number = counters, int(counters[0])
             for name in streams.copy():
                 file = job.text(name)
                 path = located(located("", job.text("initialdir") or "."), file or "/dev/null")

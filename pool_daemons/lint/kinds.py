@@ -12,15 +12,16 @@ from pool_daemons.submit.commands import BY_SPELLING
 CONFIG, SUBMIT, DAG, INVENTORY = KINDS = ("config", "submit", "dag", "inventory")
 OPENING_CHARACTERS = 1 << 15
 BY_NAME = {
+    CONFIG: re.compile(r"(.*/)?condor_config[^/]*|.*condor/config\.d/[^/]+"),
     DAG: re.compile(r".*\.dag"),
     SUBMIT: re.compile(r".*\.(sub|submit|condor|jdl)"),
-    CONFIG: re.compile(r"(.*/)?condor_config[^/]*|.*condor/config\.d/[^/]+"),
 }
-INVENTORY_GROUP = re.compile(r"^(\[|\s*)(manager|submit|execute)(\]|:children\]|:)\s*(\{.*|#.*)?$", re.MULTILINE)
+INVENTORY_GROUP = re.compile(r"^(\[|[ \t]*)(manager|submit|execute)(\]|:children\]|:)\s*(\{.*|#.*)?$", re.MULTILINE)
 INVENTORY_NAME = re.compile(r"(hosts|inventory)(\.(ya?ml|ini))?")
 ASSIGNMENT = re.compile(r"(\+?[\w.]+)\s*@?=")
 QUEUE = re.compile(r"queue(\s*$|\s+[\w$(])", re.IGNORECASE)
-TEMPLATE = re.compile(r"use\s+(role|feature|policy|security)\s*:", re.IGNORECASE)
+DIRECTIVE = re.compile(r"(if|elif|else|endif|@?include|error|warning)\b", re.IGNORECASE)
+TEMPLATE = re.compile(r"@?use\s+(role|feature|policy|security)\s*:", re.IGNORECASE)
 # In a directory: programs, prose, templates, backups, and what jobs and DAGs write.
 PASSED_OVER = re.compile(
     r".*(\.(py|pl|rb|c|h|cc|cpp|js|java|go|mk|md|rst|html|tex|json|jsonl|toml|j2|jinja2?|erb|in|tmpl|template|orig|bak|old"
@@ -55,7 +56,7 @@ def is_inventory(path: str, text: str, sure: bool) -> bool:
     name = os.path.basename(path)
     groups = {found[2] for found in INVENTORY_GROUP.finditer(text)}
     if groups and (
-        re.search(r"^\s*hosts:\s*(\{.*)?$", text, re.MULTILINE) or re.search(r"^\[\w+\]", text, re.MULTILINE)
+        re.search(r"^[ \t]*hosts:\s*(\{.*)?$", text, re.MULTILINE) or re.search(r"^\[\w+\]", text, re.MULTILINE)
     ):
         return not sure or len(groups) > 1 or "pool_" in text or bool(INVENTORY_NAME.fullmatch(name))
     return not sure and bool(INVENTORY_NAME.fullmatch(name) or (name.endswith((".yml", ".yaml")) and "all:" in text))
@@ -70,7 +71,7 @@ def count_votes(text: str) -> Counter[str]:
         if assignment := ASSIGNMENT.match(line):
             key = assignment[1].lower()
             if key in BY_SPELLING or key[0] == "+":
-                is_shared = key in ("rank", "log") and assignment[1].isupper()
+                is_shared = assignment[1].isupper() and (key in names.upstream_knobs().plain)
                 votes[CONFIG if is_shared else SUBMIT] += 1
                 votes["essence submit"] += key in ("executable", "universe")
             elif not votes["essence submit"] and (names.is_upstream(key) or names.is_ours(key)):
@@ -82,10 +83,12 @@ def count_votes(text: str) -> Counter[str]:
             votes[SUBMIT] += 2
         elif TEMPLATE.match(line):
             votes.update((CONFIG, "essence config"))
+        elif DIRECTIVE.match(line):
+            continue
         elif (words := line.split())[0].upper() in FORMS:
             votes[DAG] += 10 if words[-1] == "{" or words[-1].startswith("@=") else 1
             votes["essence dag"] += words[0].upper() in ("JOB", "SUBDAG", "SPLICE") and 2 < len(words) < 8
-        elif words[0].lower() not in ("if", "elif", "else", "endif", "include"):
+        else:
             votes["other"] += 1
     return votes
 

@@ -15,7 +15,7 @@ HOLES = {
 }
 HOLE = re.compile("<.*?>")
 # Upstream reads any of a startd's knobs under such a prefix.
-FOR_SOME_SLOTS = re.compile(r"^slot(_type_)?\d+_")
+FOR_SOME_SLOTS = re.compile(r"^slot(_type_)?\d+_(\d+_)?")
 
 
 class NameSet:
@@ -42,7 +42,7 @@ class NameSet:
         filled = [
             shape.replace(holes[0], filling)
             for shape in self.shapes
-            if len(holes := HOLE.findall(shape)) == 1
+            if len(holes := HOLE.findall(shape)) == 1 and not shape.startswith("<NAME>")  # too like any name
             for filling in fillings[holes[0]]
         ]
         return [*self.plain.values(), *filled]

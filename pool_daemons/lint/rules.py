@@ -65,7 +65,7 @@ SUBMIT_RULES = [
          "`output = out.txt` with `queue 9`", "Put `$(Process)` in the name."),
     Rule("S07", WARNING, "A missing program, input, list of rows, or directory to start or write in",
          "`initialdir = run_$(Process)`", "Create it before submitting."),
-    Rule("S08", ERROR, "A Java job with no main class, or a Java program in another universe",
+    Rule("S08", WARNING, "A Java program outside its universe, or with a file for its class; an error with no class",
          "`universe = java` with no `arguments`", "Name the class first in `arguments`."),
     Rule("S09", WARNING, "A requirement that no slot meets. It needs the slots' ads",
          "`requirements = HasOctav`", "Use a name or value that is on offer."),

@@ -29,9 +29,11 @@ def check_files(
     dags = DagChecks(session, pool)
     for path in of(DAG):
         findings += dags.check(path) if os.path.realpath(path) not in dags.covered else []
-    for path in of(SUBMIT):
-        if not dags.covered or os.path.realpath(path) not in dags.covered:
-            findings += check_submit(session, pool, path, read(session, path))
+    alone = [path for path in of(SUBMIT) if not dags.covered or os.path.realpath(path) not in dags.covered]
+    checked = {path: check_submit(session, pool, path, read(session, path)) for path in alone}
+    parts = {os.path.abspath(part) for _, included in checked.values() for part in included}
+    for path, (found, included) in checked.items():
+        findings += found if included or os.path.abspath(path) not in parts else []
     return tidied(findings, session)
 
 

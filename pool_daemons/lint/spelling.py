@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-DIGITS = str.maketrans("", "", "0123456789")
+DIGITS = str.maketrans("", "", "0123456789_")
 SHORTEST_WITH_TWO_SLIPS = 10
 LONGEST = 80
 
@@ -16,7 +16,8 @@ def meant(word: str, known: list[str]) -> str:
         for name in known:
             if abs(len(name) - len(typed)) <= allowed and within(typed, name.lower(), allowed):
                 # START2 is somebody's second START.
-                return "" if typed.translate(DIGITS).strip("_") == name.lower().translate(DIGITS) else name
+                is_numbered = any(map(str.isdigit, typed)) and typed.translate(DIGITS) == name.lower().translate(DIGITS)
+                return "" if is_numbered else name
     return ""
 
 

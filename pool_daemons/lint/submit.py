@@ -10,16 +10,15 @@ from pool_daemons.errors import PoolError, SourceError
 from pool_daemons.lint import repairs, upstream
 from pool_daemons.lint.audit import Audit, Endless, Session, Skipped
 from pool_daemons.lint.findings import Finding
-from pool_daemons.lint.job_checks import JobChecks, Mistake, first_bytes, undefined_in
+from pool_daemons.lint.habits import habits
+from pool_daemons.lint.job_checks import JobChecks, Mistake, undefined_in
 from pool_daemons.lint.pool import Pool
 from pool_daemons.lint.rule import ERROR, NOTE
 from pool_daemons.lint.statements import blame_comments, report_overridden
 from pool_daemons.lint.trial import Trial, TrialJob
 from pool_daemons.lint.vocabulary import Vocabulary
 from pool_daemons.submit.commands import BY_SPELLING, COMMANDS
-from pool_daemons.submit.files import located
 from pool_daemons.submit.queue import Queue
-from pool_daemons.submit.resources import mentioned
 from pool_daemons.submit.unused import without_effect
 
 RULE_OF_REMARK = {"missing": "S07", "template": "S21", "not here": "S21", "ignored": "S23"}
@@ -153,6 +152,8 @@ class SubmitCheck:
         self.audit.add("S08" if is_java else "S13" if error.topic == "arguments" else "S19", error, "", ERROR)
 
     def _mistake(self, job: TrialJob, mistake: Mistake) -> None:
+        if mistake.rule == "S08" and "universe" in job.refused:
+            return
         if mistake.rule == "S18":
             self.misspelt.add(mistake.word.removeprefix("$("))
         elif mistake.rule != "S22" and (job.is_guess(mistake.name) or job.is_guess("initialdir")):
@@ -241,35 +242,17 @@ def command_naming(job: TrialJob, path: str, commands: tuple[str, ...]) -> str:
     return next((name for name, text in written.items() if ending in text), next(iter(written), commands[0]))
 
 
-def habits(job: TrialJob) -> list[Mistake]:
-    """What is not worth a word at every submission."""
-    found = []
-    if job.text("getenv").lower() in ("true", "1", "*"):
-        cause = "this copies every variable, secrets too, into the job's ad, and some sites refuse it"
-        found.append(Mistake("S14", "getenv", cause, "List what the job needs: getenv = PATH, LANG."))
-    asked = mentioned(job.expression("requirements")) if job.is_whole and not job.errors else set()
-    for resource in ("cpus", "gpus"):
-        if resource in asked and not job.text(f"request_{resource}") and not job.text(f"my.request{resource}"):
-            cause = f"testing {resource} here reserves none"
-            found.append(Mistake("S05", "requirements", cause, f"Set request_{resource} instead.", resource))
-    in_container = job.text("docker_image") or job.text("container_image")
-    if job.attributes.get("TransferExecutable") is False and job.text("executable") and not in_container:
-        path = located(str(job.attributes.get("Iwd", "/")), job.text("executable"))
-        if (line := first_bytes(path).partition(b"\n")[0]).startswith(b"#!") and line.endswith(b"\r"):
-            cause = f"the script {path} has Windows line endings, so Linux cannot run it"
-            found.append(Mistake("S11", "executable", cause, "Convert it to Unix line endings."))
-        elif os.path.isfile(path) and not os.access(path, os.X_OK):
-            cause = f"{path} runs where it is, but you may not execute it"
-            found.append(Mistake("S12", "executable", cause, "Run chmod +x on it."))
-    return found
+def check_submit(session: Session, pool: Pool, path: str, text: str) -> tuple[list[Finding], list[str]]:
+    """The findings, and the files that this one includes.
 
-
-def check_submit(session: Session, pool: Pool, path: str, text: str) -> list[Finding]:
-    """People submit from the file's own directory or from the top of their project, so both are tried."""
-    own = os.path.dirname(os.path.abspath(path))
-    findings = SubmitCheck(session, pool, path).run(text, own)
-    if own != os.getcwd() and (missing := sum(finding.rule == "S07" for finding in findings)):
-        from_here = SubmitCheck(session, pool, path).run(text, os.getcwd())
-        if sum(finding.rule == "S07" for finding in from_here) < missing:
-            return from_here
-    return findings
+    People submit from the file's own directory or from the top of their project, so both are tried.
+    """
+    tried = []
+    for directory in dict.fromkeys([os.path.dirname(os.path.abspath(path)), os.getcwd()]):
+        check = SubmitCheck(session, pool, path)
+        findings = check.run(text, directory)
+        included = [document.path for document in check.audit.documents.values() if document.path != path]
+        tried.append((sum(finding.rule == "S07" for finding in findings), findings, included))
+        if not tried[-1][0]:
+            break
+    return min(tried, key=lambda outcome: outcome[0])[1:]

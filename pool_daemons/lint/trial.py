@@ -117,7 +117,8 @@ class TrialJob(Job):
         for rule in self._overriding():
             self._persist(rule)
         self.started = True
-        for self.macros.counters in counters if self.varying and not self.errors else ():
+        for other_job in counters if self.varying and not self.errors else ():
+            self.macros.counters = other_job
             try:
                 for rule in self.varying:
                     self.redo(rule)

@@ -16,14 +16,15 @@ SUBSYSTEMS = (
     f"{DAEMONS} shadow starter gridmanager dagman submit tool preen c_gahp c_gahp_worker_thread ec2_gahp gce_gahp"
 )
 LEVELS = """
-    default client read write administrator config daemon negotiator advertise_master advertise_schedd advertise_startd"""
+    default client read write administrator config daemon negotiator
+    advertise_master advertise_schedd advertise_startd"""
 
 RETIRED_KNOBS = {
     r"gsi_\w+|gridmap": "GSI was removed; use IDTOKENS or SSL.",
     r"(use_)?ckpt_server\w*|\w+_ckpt_server|compress_(periodic|vacate)_ckpt|(starter|shadow)_standard"
     r"|max_discarded_run_time": "It went with the standard universe; remove the line.",
     r"job_router_(entries(_file|_cmd)?|defaults|use_deprecated_router_entries)": "Write JOB_ROUTER_ROUTE_<NAME>.",
-    r"(allow|deny)_owner": "That level is part of ADMINISTRATOR now.",
+    r"(host)?(allow|deny)_owner": "That level is part of ADMINISTRATOR now.",
     r"num_virtual_machines\w*|virtual_machine_type_\d+": "Virtual machines are called slots now, as in NUM_SLOTS.",
     r"startd_cron_jobs": "Write STARTD_CRON_JOBLIST.",
     r"quill\w*|condor_developers(_collector)?|enable_soap|enable_web_server|privsep_\w+|named_chroot|ecryptfs_\w+"
@@ -38,7 +39,7 @@ COMMANDS = re.compile(
     r"|parallel_script_(shadow|starter)|suspend_job_at_exec|tool_daemon_\w+|want_ads"
 )
 RETIRED_COMMANDS = {
-    r"(append|buffer|compress|fetch|local)_files|buffer_(block_)?size|file_remaps|want_remote_io|allow_startup_script": (
+    r"(append|buffer|compress|fetch|local)_files|buffer_(block_)?size|file_remaps|want_remote_io": (
         "It served the standard universe; remove the line."
     ),
     r"globus_?\w+|grid_type|nordugrid_rsl|myproxy\w+": "That kind of grid is gone; see grid_resource.",

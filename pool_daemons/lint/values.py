@@ -17,7 +17,7 @@ ORDERINGS = ("<", "<=", ">", ">=")
 COMPARISONS = (*ORDERINGS, "==", "!=", "=?=", "=!=")
 ARITHMETIC = ("+", "-", "*", "/")
 TEXT_ATTRIBUTES = ("arch", "opsys", "state", "activity")
-THEIR_VALUES = frozenset("x86_64 intel aarch64 ppc64le linux windows macos osx unclaimed claimed idle busy".split())  # noqa: SIM905
+THEIR_VALUES = ("x86_64", "intel", "aarch64", "linux", "windows", "macos", "unclaimed", "claimed", "idle", "busy")
 
 
 def comment_in(text: str) -> str:
@@ -66,9 +66,13 @@ def _comparison(tree: Tree) -> Iterator[tuple[str, str, str, str]]:
     elif operators[0] in ("==", "!=") and any(side[0] == "literal" and side[1] is UNDEFINED for side in sides):
         fix = f"Write {'=?=' if operators[0] == '==' else '=!='} undefined."
         yield SENSE, "undefined", f"{operators[0]} undefined is never true, nor false", fix
-    elif (name := plain_reference(sides[0])) and name[1] in TEXT_ATTRIBUTES and sides[1][0] == "name":
-        if (word := sides[1][1]).lower() in THEIR_VALUES:
-            yield SENSE, word, f"without quotes {word} names an attribute, which is undefined", f'Write "{word}".'
+    elif sides[1][0] == "name" and (word := sides[1][1]).lower() in THEIR_VALUES and _holds_text(sides[0]):
+        yield SENSE, word, f"without quotes {word} names an attribute, which is undefined", f'Write "{word}".'
+
+
+def _holds_text(tree: Tree) -> bool:
+    reference = plain_reference(tree)
+    return reference is not None and reference[1] in TEXT_ATTRIBUTES
 
 
 def _is_text(tree: Tree) -> bool:

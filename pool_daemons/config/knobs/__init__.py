@@ -8,6 +8,7 @@ from __future__ import annotations
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
+    from re import Pattern
 
 AREAS = (
     "general",
@@ -89,16 +90,16 @@ def named(key: str) -> Knob | None:
     return None
 
 
+_patterns: list[tuple[Pattern[str], Knob]] = []
+
+
 def matching(key: str) -> Knob | None:
     """The knob with this lower-case name, or else the longest pattern that fits it."""
     import re
 
     if knob := named(key):
         return knob
-    fitting = [
-        knob
-        for knob in every()
-        if "<" in knob.name
-        and re.fullmatch(re.sub("<.*?>", lambda hole: PLACEHOLDERS[hole[0]], knob.name.lower()), key)
-    ]
-    return max(fitting, key=lambda knob: len(knob.name), default=None)
+    if not _patterns:
+        for knob in sorted((knob for knob in every() if "<" in knob.name), key=lambda knob: -len(knob.name)):
+            _patterns.append((re.compile(re.sub("<.*?>", lambda hole: PLACEHOLDERS[hole[0]], knob.name.lower())), knob))
+    return next((knob for pattern, knob in _patterns if pattern.fullmatch(key)), None)
