@@ -33,7 +33,10 @@ def _survey_sources() -> dict[str, str]:
         "ansible": "",
         "ansible.module_utils": "",
         "ansible.module_utils.basic": "AnsibleModule = None",
-        "ansible.module_utils.pool_host": (PLAYBOOKS / "plugins/module_utils/pool_host.py").read_text(),
+        **{
+            f"ansible.module_utils.{path.stem}": path.read_text()
+            for path in PLAYBOOKS.glob("plugins/module_utils/*.py")
+        },
         "pool_survey": (PLAYBOOKS / "plugins/modules/pool_survey.py").read_text(),
     }
 

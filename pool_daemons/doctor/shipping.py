@@ -18,8 +18,8 @@ from pool_daemons.errors import PoolError
 
 PACKAGE = Path(__file__).resolve().parents[1]
 SHIPPED = """
-    __init__.py errors.py classad/**/*.py config/**/*.py wire/__init__.py wire/address.py wire/knock.py
-    doctor/__init__.py doctor/facts.py doctor/probe/*.py
+    __init__.py errors.py classad/**/*.py config/**/*.py doctor/__init__.py doctor/facts.py doctor/probe/*.py
+    wire/__init__.py wire/address.py wire/claims.py wire/knock.py wire/list_files.py
 """
 PROBE_SECONDS = 90
 OWN_PYTHON = sys.executable

@@ -1,7 +1,5 @@
 """Keys, tokens and certificates. Nothing secret leaves this module."""
 
-import base64
-import json
 import os
 import re
 import ssl
@@ -18,6 +16,9 @@ from pool_daemons.doctor.facts import (
     Token,
 )
 from pool_daemons.doctor.probe.reading import children, entry, head, lines_of, text_of
+from pool_daemons.errors import PoolError
+from pool_daemons.wire.claims import Claims
+from pool_daemons.wire.list_files import files_in
 
 SECRET_FILES = {
     "POOL_KEY_FILE": HOST_KEY,
@@ -40,7 +41,10 @@ def pool_secrets(configuration: Configuration) -> list[Secret]:
                 if b"PRIVATE KEY-----" in head(path, 1 << 16):
                     kinds[path] = OWN_SECRET
     owner = configuration.owner if configuration.is_personal else 0
-    return [Secret(kind, found, owner) for path, kind in kinds.items() if (found := entry(path))]
+    secrets = [Secret(kind, found, owner) for path, kind in kinds.items() if (found := entry(path))]
+    if users_key := entry(os.path.expanduser(configuration.text("AUTH_SSL_CLIENT_KEYFILE"))):
+        secrets.append(Secret(OWN_SECRET, users_key, os.geteuid()))
+    return secrets
 
 
 def token_keys(configuration: Configuration) -> list[Secret]:
@@ -57,24 +61,19 @@ def token_directories(configuration: Configuration) -> list[tuple[str, bool]]:
 
 
 def secrets_in(directory: str, kind: str, owner: int) -> list[Secret]:
-    return [
-        Secret(kind, found, owner) for path in children(directory) if (found := entry(path)) and not found.is_directory
-    ]
+    return [Secret(kind, found, owner) for path in files_in(directory) if (found := entry(path))]
 
 
 def tokens_in(directory: str, is_system: bool) -> list[Token]:
-    paths = [path for path in children(directory) if not re.search(r"/[.#][^/]*$|~$", path)]
-    return [claims_of(line, path, is_system) for path in paths for line in lines_of(path)]
+    return [claims_of(line, path, is_system) for path in files_in(directory) for line in lines_of(path)]
 
 
 def claims_of(token: str, path: str, is_system: bool) -> Token:
     try:
-        _, payload, _ = token.split(".")
-        claims = json.loads(base64.urlsafe_b64decode(payload + "=="))
-        expires = min(max(0, float(claims["exp"])), 2.0**37) if "exp" in claims else None
-        return Token(path, is_system, False, str(claims["iss"])[:255], expires, claims.get("scope", "").split())
-    except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError):
+        claims = Claims(token.rpartition(".")[0])
+    except PoolError:
         return Token(path, is_system, is_damaged=True)
+    return Token(path, is_system, False, claims.issuer, claims.expires, claims.scopes or [])
 
 
 def certificates(configuration: Configuration) -> Certificates:

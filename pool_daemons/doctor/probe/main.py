@@ -25,6 +25,11 @@ from pool_daemons.doctor.probe import (
 from pool_daemons.doctor.probe.reading import with_parents
 from pool_daemons.errors import PoolError
 
+TRUSTED_PATHS = """
+    POOL_CA_FILE POOL_REVOKED_FILE POOL_TOKEN_KEY_DIR SEC_PASSWORD_DIRECTORY SEC_TOKEN_SYSTEM_DIRECTORY
+    POOL_GATEWAY_MAP_FILE POOL_GATEWAY_BAN_FILE POOL_GATEWAY_CA_DIR
+"""
+
 
 def main(request: dict[str, Any]) -> None:
     print("\n" + json.dumps(dataclasses.asdict(gather(Request(**request)))))  # a login script may have printed too
@@ -61,7 +66,7 @@ def _gather_installation(facts: Facts, found: Configuration) -> None:
         facts.directories = directories.gather(found)
     with _part(facts, "who can alter the installation"):
         paths = [*found.files, *(os.path.dirname(directory.entry.path) for directory in facts.directories)]
-        paths += map(found.text, ("POOL_CA_FILE", "POOL_REVOKED_FILE", "POOL_TOKEN_KEY_DIR", "SEC_PASSWORD_DIRECTORY"))
+        paths += map(found.text, TRUSTED_PATHS.split())
         facts.guarded = with_parents([*paths, os.path.join(found.text("SBIN"), "condor_master")])
     with _part(facts, "the pool's keys"):
         facts.secrets += credentials.pool_secrets(found)

@@ -1,11 +1,11 @@
 """Every rule that needs only one host's facts."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 from pool_daemons.doctor.facts import Facts, Peer
 from pool_daemons.doctor.rules import Problem, files, names, service, trust
 from pool_daemons.lint.findings import Finding
-from pool_daemons.lint.rule import ERROR
+from pool_daemons.lint.rule import ERROR, WARNING
 
 RULES = [
     service.found_at_boot,
@@ -27,13 +27,15 @@ RULES = [
 
 def problems_of(facts: Facts, peers: list[Peer], down: Collection[str]) -> list[Problem]:
     problems = [problem for rule in RULES for problem in rule(facts)]
-    problems += [*names.knows_the_others(facts, peers), *names.reaches_the_others(facts, down)]
-    if facts.unchecked:
-        fix = (
-            "Repair that, and run the doctor again." if facts.is_root else "Run the doctor as root to check these too."
-        )
-        problems.append(Problem("H20", f"not checked: {'; '.join(dict.fromkeys(facts.unchecked))}", fix))
-    return problems
+    return [*problems, *names.knows_the_others(facts, peers), *names.reaches_the_others(facts, down), *_gaps(facts)]
+
+
+def _gaps(facts: Facts) -> Iterator[Problem]:
+    cause = f"not checked: {'; '.join(dict.fromkeys(facts.unchecked))}"
+    if facts.unchecked and facts.is_root:  # root should see everything, so this must not pass for health
+        yield Problem("H20", cause, "Repair that, and run the doctor again.", WARNING)
+    elif facts.unchecked:
+        yield Problem("H20", cause, "Run the doctor as root to check these too.")
 
 
 def judge_alone(facts: Facts) -> list[Finding]:

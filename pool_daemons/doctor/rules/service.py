@@ -38,7 +38,7 @@ def found_at_boot(facts: Facts) -> Iterator[Problem]:
 
 def configuration_loads(facts: Facts) -> Iterator[Problem]:
     found = facts.configuration
-    if not found.path and not facts.unchecked:
+    if not found.path and not found.is_complete:
         yield Problem("H17", "no pool is installed here", "Run site.yml, or `poolctl up`, or set CONDOR_CONFIG.")
     for trouble in found.troubles:
         yield Problem("H17", trouble.cause, trouble.fix)
@@ -77,9 +77,10 @@ def daemon_account(facts: Facts) -> Account | None:
 
 
 def service_account(facts: Facts) -> Iterator[Problem]:
-    if not facts.configuration.is_complete or facts.configuration.is_personal:
+    found = facts.configuration
+    if not found.files or not found.is_complete or found.is_personal:
         return
-    ids, daemons = facts.configuration.text("CONDOR_IDS"), daemon_account(facts)
+    ids, daemons = found.text("CONDOR_IDS"), daemon_account(facts)
     condor = next((account for account in facts.accounts if account.name == "condor"), None)
     others = [account.name for account in facts.accounts if account is not condor]
     if ids and not (daemons and ids == f"{daemons.uid}.{daemons.gid}"):
