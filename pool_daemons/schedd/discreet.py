@@ -12,6 +12,8 @@ from pool_daemons.schedd.privacy import Public, without_stderr
 from pool_daemons.schedd.substitution import PREFIX
 
 FILLED_IN = PREFIX.lower()
+# Summaries and filters read these in every job of a queue, and none is ever hidden.
+SCANNED = frozenset(("clusterid", "procid", "jobstatus", "jobbatchname", "dagmanjobid", "dag_nodestotal"))
 # These reasons were worked out earlier, from the whole job.
 QUOTING_HOLDS = (holds.JOB_POLICY, holds.SYSTEM_POLICY, holds.MACHINE_POLICY, holds.FAILED_TO_START)
 REASON_EXPRESSIONS = ("PeriodicHoldReason", "OnExitHoldReason", "PeriodicRemoveReason", "PeriodicReleaseReason")
@@ -28,6 +30,8 @@ class Discreet(Public):
     __slots__ = ()
 
     def lookup(self, key: str) -> Stored | None:
+        if key in SCANNED:
+            return Job.lookup(self, key)
         if is_private(key):
             return None
         found = super().lookup(key)
