@@ -41,8 +41,11 @@ class Source:
             request = request | {"selection": request.get("selection", {}) | {"discreet": True}}
 
         def work() -> Answer:
-            with contextlib.closing(connect(self.config, daemon, address)) as connection:
-                replies = list(connection.stream(request))
+            try:
+                with contextlib.closing(connect(self.config, daemon, address)) as connection:
+                    replies = list(connection.stream(request))
+            except OSError as error:  # such as having no descriptor left
+                raise PoolError(f"cannot ask {lane}: {error.strerror}") from None
             return digest(replies)
 
         return await self.cache.get(lane, repr(request), work)
