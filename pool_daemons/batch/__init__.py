@@ -1,0 +1,1 @@
+"""Batch scripts: reading those written for PBS and Slurm, and writing the shell text that runs a job."""
