@@ -24,6 +24,16 @@ class Pool:
     def lab(self, *arguments):
         subprocess.run([CHECKOUT / "lab/lab.py", *arguments], check=True)
 
+    def regroup(self, **groups):
+        """From here on the pool has these groups, instead of the lab's."""
+        listing = json.loads((self.directory / "inventory/hosts.json").read_text())
+        listing["all"]["children"] = {name: {"hosts": dict.fromkeys(hosts)} for name, hosts in groups.items()}
+        self.inventory = self.scratch / "inventory"
+        if not self.inventory.exists():
+            self.inventory.mkdir()
+            (self.inventory / "group_vars").symlink_to(self.directory / "inventory/group_vars")
+        (self.inventory / "hosts.json").write_text(json.dumps(listing))
+
     def host(self, name):
         return testinfra.get_host(f"ssh://{name}", ssh_config=str(self.directory / "ssh_config"), controlpersist=0)
 

@@ -9,6 +9,7 @@ from pool_daemons.installer.lint import Linter
 from pool_daemons.installer.places import Places
 from pool_daemons.installer.plan import PURPOSES_THAT_INSTALL
 from pool_daemons.lint.rule import ERROR, WARNING
+from pool_daemons.lint.silence import drop_silenced
 
 
 class ActionModule(ControllerAction):
@@ -18,7 +19,7 @@ class ActionModule(ControllerAction):
             inventory.read(groups, hostvars)
             return {}
         linter = Linter(Places(task_vars.get("ansible_inventory_sources", [])), groups, hostvars)
-        findings = linter.inventory() if rendered is None else linter.configuration(rendered)
+        findings = drop_silenced(linter.inventory() if rendered is None else linter.configuration(rendered))
         for finding in findings:
             if finding.severity == WARNING:
                 self._display.warning(f"{finding.place}: {finding.rule}: {finding.message}")

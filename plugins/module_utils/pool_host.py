@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import subprocess
 from pathlib import Path
 
 BEGIN = "# BEGIN pool-daemons: site.yml rewrites this block"
@@ -22,6 +23,15 @@ def installed_engine(pool_dir: str | Path) -> str:
     if not config.exists():
         return ""
     return "htcondor" if "\n# For HTCondor.\n" in read_text(config) else "pool-daemons"
+
+
+def is_whole(release: Path) -> bool:
+    """Whether it was installed to the end and still runs, which an upgrade of the host's Python can undo."""
+    try:
+        command = [str(release / "bin/poolctl"), "--version"]
+        return (release / "complete").exists() and not subprocess.run(command, capture_output=True).returncode
+    except OSError:
+        return False
 
 
 def ssh_host_keys() -> list[str]:

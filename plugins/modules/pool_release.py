@@ -1,6 +1,6 @@
 """Installs a bundle of wheels as a release of its own, beside the one in use, and deletes any others.
 
-A release that is complete already only gains the wheels that it lacks, which are the page's.
+A release that is whole already only gains the wheels that it lacks, which are the page's.
 """
 
 from __future__ import annotations
@@ -11,6 +11,7 @@ import tarfile
 from pathlib import Path
 
 from ansible.module_utils.basic import AnsibleModule
+from ansible.module_utils.pool_host import is_whole
 
 
 def unpack(bundle: Path, directory: Path) -> list[str]:
@@ -31,7 +32,7 @@ def main() -> None:
     )
     bundle, release, in_use = (Path(module.params[name]) for name in ("bundle", "path", "in_use"))
     os.umask(0o022)
-    if not (release / "complete").exists():
+    if not is_whole(release):
         for other in release.parent.iterdir():
             if other.is_dir() and (other == release or other.resolve() != in_use.resolve()):
                 shutil.rmtree(other)

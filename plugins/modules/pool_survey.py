@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
-from ansible.module_utils.pool_host import BEGIN, installed_engine, read_text, ssh_host_keys
+from ansible.module_utils.pool_host import BEGIN, installed_engine, is_whole, read_text, ssh_host_keys
 
 SEARCH_PATH = "/usr/local/sbin:/usr/sbin:/usr/bin:/sbin:/bin"
 ASK_PYTHON = "import importlib.util as u, sys; print(sys.version_info[1], bool(u.find_spec('ensurepip')))"
@@ -105,6 +105,7 @@ def installation(pool_dir: Path, personal: bool, wanted_engine: str) -> dict[str
     ):
         foreign = str(system_config)
     local_dir = pool_dir / "hosts/config-local"
+    releases = [path for path in pool_dir.glob("releases/*") if is_ours and is_whole(path)]
     return {
         "is_ours": is_ours,
         "foreign_path": foreign,
@@ -115,8 +116,8 @@ def installation(pool_dir: Path, personal: bool, wanted_engine: str) -> dict[str
         "free_mib": shutil.disk_usage(next(path for path in [pool_dir, *pool_dir.parents] if path.exists())).free >> 20,
         "installed_as": setting(local_dir / "condor_config.local", "NETWORK_HOSTNAME") if is_ours else "",
         "release": (pool_dir / "current").resolve().name if (pool_dir / "current").is_symlink() else "",
-        "releases": [path.parent.name for path in pool_dir.glob("releases/*/complete")],
-        "web_releases": [path.parent.name for path in pool_dir.glob("releases/*/serves-web")],
+        "releases": [path.name for path in releases],
+        "web_releases": [path.name for path in releases if (path / "serves-web").exists()],
         "steps": [path.stem for path in pool_dir.glob("current/lib/*/site-packages/pool_daemons/poolctl/steps/*.py")],
         "commands": [path.name for path in pool_dir.glob("current/bin/*")],
         "running": is_ours and is_running(local_dir, personal),

@@ -1,11 +1,17 @@
 import shutil
 import ssl
 import stat
+from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
 
+from pool_daemons import config
 from pool_daemons.errors import PoolError
-from pool_daemons.keys import authority, host
+from pool_daemons.keys import authority, certificates, host
+from pool_daemons.poolctl.steps import certify as certify_step
+from pool_daemons.poolctl.steps.service import identity_in
+from pool_daemons.wire.network import Network
 
 
 @pytest.fixture
@@ -101,3 +107,60 @@ def test_bad_requests_and_roles_are_refused(manager, worker):
         authority.sign(manager, "nonsense", "wn1.lab.example", ["execute"])
     with pytest.raises(PoolError, match="cannot have the roles"):
         authority.sign(manager, host.signing_request(worker), "wn1.lab.example", ["root"])
+
+
+def certify(manager, worker, roles=("execute",)):
+    member = {"name": "wn1", "fqdn": "wn1.lab.example", "roles": list(roles)}
+    answers = {"wn1": {"request": host.signing_request(worker)}}
+    return certify_step.step(SimpleNamespace(key_dir=manager), False, [member], answers, [])
+
+
+def test_renewal_revokes_nothing_and_old_and_new_hosts_trust_each_other(tmp_path, monkeypatch):
+    manager, worker = tmp_path / "manager", tmp_path / "worker"
+    with monkeypatch.context() as nearly_over:
+        for lifetime in "AUTHORITY_LIFETIME", "HOST_LIFETIME":
+            nearly_over.setattr(certificates, lifetime, timedelta(days=30))
+        authority.create(manager)
+        authority.enroll(manager, manager, "head.lab.example", ["manager"])
+        authority.enroll(manager, worker, "wn1.lab.example", ["execute"])
+    old = {name: (worker / name).read_text() for name in ("ca.pem", "host.pem")}
+    identities = [identity_in(worker / name) for name in old]
+
+    result = certify(manager, worker)
+
+    assert result["changed"] and not result["revoked"] and not authority.is_near_expiry(manager)
+    assert client_as_seen_by_server(worker, manager)
+    (worker / "host.pem").write_text(result["certificates"]["wn1.lab.example"])
+    assert client_as_seen_by_server(worker, manager)
+    (worker / "ca.pem").write_text(result["authority"])
+    assert all((worker / name).read_text() != text for name, text in old.items())
+    assert [identity_in(worker / name) for name in old] == identities
+    assert not certify(manager, worker)["changed"]
+    assert certify(manager, worker, ["submit"])["revoked"].count("wn1.lab.example") == 2
+
+
+def test_a_restored_authority_adopts_only_what_it_signed(manager, tmp_path):
+    restored, stranger = tmp_path / "restored", tmp_path / "stranger"
+    shutil.copytree(manager, restored)
+    authority.enroll(manager, tmp_path / "late", "late.lab.example", ["execute"])
+    authority.create(stranger)
+    authority.enroll(stranger, stranger, "stranger.lab.example", ["manager"])
+    pems = [path.read_text() for path in (tmp_path / "late/host.pem", stranger / "host.pem", manager / "ca.pem")]
+    authority.adopt(restored, [*pems, "", "nonsense"], "AB gone.lab.example\nnot a line\nAB gone.lab.example\n")
+    assert sorted(map(certificates.name_in, authority.in_force(restored))) == ["head.lab.example", "late.lab.example"]
+    assert authority.revocations(restored) == "AB gone.lab.example\n"
+
+
+def test_a_reconfig_takes_up_a_renewed_certificate_and_survives_a_damaged_one(manager):
+    loaded = config.from_text(
+        f"POOL_KEY_DIR = {manager}\nCONDOR_HOST = 127.0.0.1\nNETWORK_INTERFACE = 127.0.0.1\nLOCAL_DIR = {manager}"
+    )
+    network = Network(loaded, personal=False)
+    (before,) = network.credentials.server.get_ca_certs()
+    authority.renew(manager)
+    network.reconfigure(loaded)
+    (after,) = network.credentials.server.get_ca_certs()
+    assert after["serialNumber"] != before["serialNumber"]
+    (manager / "host.pem").write_text("")
+    network.reconfigure(loaded)
+    assert network.credentials.server.get_ca_certs() == [after]

@@ -1,5 +1,7 @@
 """What site.yml refuses, repairs and survives, in order, starting from bare hosts."""
 
+import re
+
 POOL = "/usr/local/condor"
 KEYS = f"{POOL}/etc/keys"
 HOSTS = ["c-head", "c-wn1", "c-wn2"]
@@ -55,7 +57,9 @@ def test_settings_merge_and_reload_and_limit_is_obeyed(pool):
 
 def test_a_bad_value_never_replaces_the_configuration(pool):
     pool.host_variables["c-wn1"] = {"pool_config": {"START": "(KeyboardIdle > 600"}}
-    assert "is not an expression" in pool.play("site", fails=True)
+    output = pool.play("site", fails=True)
+    assert re.search(r"extra.json:1:\d+: error C06", output)
+    assert output.count("changed=0") == 3
     assert "KeyboardIdle" not in pool.shell("c-wn1", f"cat {POOL}/hosts/config-local/condor_config.local")
     pool.host_variables = {}
 
@@ -85,6 +89,11 @@ def test_a_closed_firewall_is_opened_and_a_lost_key_replaced(pool):
     pool.shell("c-wn2", f"rm {KEYS}/host.key")
     assert pool.play("site").count("printed hello-pool") == 2
     assert "c-wn2.lab.test" in pool.shell("c-head", f"cat {KEYS}/revoked")
+
+
+def test_a_release_that_no_longer_runs_is_installed_again(pool):
+    pool.shell("c-wn2", f"systemctl stop condor; rm -r {POOL}/current/lib/*/site-packages/psutil")
+    assert pool.play("site").count("printed hello-pool") == 2
 
 
 def test_root_trust_is_one_way_and_can_be_withdrawn(pool):

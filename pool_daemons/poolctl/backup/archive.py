@@ -57,9 +57,24 @@ def read_manifest(path: Path) -> Manifest:
 
 def installation(directory: str | None) -> Installation:
     """The pool in `directory`, or else the one that commands would use."""
-    pool = Installation(directory or config.load("MASTER").text("RELEASE_DIR"))
-    if not pool.config_file.exists():
-        raise PoolError(f"there is no pool in {pool.directory}", "Name its directory with --dir.")
-    if os.geteuid() not in (0, pool.config_file.stat().st_uid):
-        raise PoolError(f"the pool in {pool.directory} is not yours", "Run this as its owner, or with sudo.")
+    pool = Installation(directory or "/")
+    if not directory:
+        pool.config = config.load("MASTER")
+    elif not pool.config_file.exists():
+        raise PoolError(f"there is no pool in {pool.directory}", "Correct --dir, or leave it out.")
+    spool = spool_of(pool)
+    if spool.exists() and os.geteuid() not in (0, spool.stat().st_uid):
+        raise PoolError(f"{spool} is not yours", "Run this as the pool's owner, or with sudo.")
     return pool
+
+
+def spool_of(pool: Installation) -> Path:
+    return Path(pool.config.text("SPOOL")).resolve()
+
+
+def etc_of(pool: Installation) -> Path:
+    return Path(pool.config.text("ETC")).resolve()
+
+
+def is_personal(pool: Installation) -> bool:
+    return pool.config.boolean("PERSONAL_POOL") or os.geteuid() != 0

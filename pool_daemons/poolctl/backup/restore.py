@@ -20,6 +20,8 @@ from pool_daemons.poolctl.backup import archive, as_owner
 from pool_daemons.poolctl.installation import Installation
 
 QUEUE_FORMAT = 1
+COUNT_JOBS = "SELECT count(*) FROM jobs"
+KEYS = "keys"
 # Jobs that came after the backup still have their numbers in users' logs, on workers and on a checkpoint server.
 SKIPPED_CLUSTERS = 100_000
 
@@ -27,15 +29,14 @@ SKIPPED_CLUSTERS = 100_000
 def command(options: Namespace) -> int:
     pool = archive.installation(options.dir)
     print(*restore(pool, options.file, options.replace_queue, options.replace_keys), sep="\n")
-    is_personal = pool.config.boolean("PERSONAL_POOL")
-    print(f"Next: {'poolctl up' if is_personal else 'systemctl start condor, or site.yml if the keys were restored'}")
+    print("Next:", "poolctl up" if archive.is_personal(pool) else "systemctl start condor; after new keys, site.yml")
     return 0
 
 
 def restore(pool: Installation, path: Path, replace_queue: bool, replace_keys: bool) -> list[str]:
     """Returns what it did, as sentences."""
     manifest = archive.read_manifest(path)
-    spool, etc = Path(pool.config.text("SPOOL")).resolve(), pool.config_file.parent
+    spool, etc = archive.spool_of(pool), archive.etc_of(pool)
     if manifest.host != (host := pool.config.text("FULL_HOSTNAME")):
         fix = "Restore it on a host of that name: two hosts with one queue would run its jobs twice."
         raise PoolError(f"{path} is a backup of {manifest.host}, and this is {host}", fix)
@@ -43,28 +44,37 @@ def restore(pool: Installation, path: Path, replace_queue: bool, replace_keys: b
     if not replace_queue and (jobs := _queued(spool / archive.QUEUE)):
         fix = "To set that queue aside, add --replace-queue (for the playbook, -e pool_force=true)."
         raise PoolError(f"the queue on this host holds {jobs} job(s)", fix)
-    keeps_keys = (pool.key_dir / files.AUTHORITY_CERTIFICATE).exists() and not replace_keys
+    keeps_keys = (etc / KEYS / files.AUTHORITY_CERTIFICATE).exists() and not replace_keys
+    restores_etc = not keeps_keys and not archive.is_personal(pool)  # a personal pool has no keys
     try:
+        if not spool.exists():
+            _make_directory(spool, 0o755, _daemons_ids(pool))
         with zipfile.ZipFile(path) as backup:
-            _stage_spool(backup, manifest, _empty_staging(spool), as_owner.owner_of(spool))
-            _stage_etc(backup, _empty_staging(etc), pool.key_dir)
-        subprocess.run(["sync", "--file-system", spool, etc], check=True)
+            jobs = _stage_spool(backup, manifest, _empty_staging(spool), as_owner.owner_of(spool))
+            if restores_etc:
+                _stage_etc(backup, _empty_staging(etc), etc / KEYS)
+        subprocess.run(["sync", "--file-system", spool, *([etc] if restores_etc else [])], check=True)
         _check_stopped(pool)
     except (OSError, KeyError, zipfile.BadZipFile, tarfile.TarError, sqlite3.Error, PoolError) as error:
         for directory in spool, etc:
             shutil.rmtree(directory / archive.STAGING, ignore_errors=True)
         raise PoolError(f"cannot restore {path}: {error}", "Nothing has been changed.") from None
-    said = [f"Restored {_queued(spool / archive.STAGING / archive.QUEUE)} queued job(s), as of {manifest.made}."]
+    said = [f"Restored {jobs} queued job(s), as of {manifest.made}."]
     said += _swap_in(spool, os.listdir(spool))
     if keeps_keys:
-        shutil.rmtree(etc / archive.STAGING)
-        return [*said, "The keys on this host were kept. --replace-keys restores those of the backup."]
-    return said + _swap_in(etc, os.listdir(etc / archive.STAGING))
+        said.append("The keys on this host were kept. --replace-keys restores those of the backup.")
+    return said + (_swap_in(etc, os.listdir(etc / archive.STAGING)) if restores_etc else [])
+
+
+def _daemons_ids(pool: Installation) -> as_owner.Owner:
+    if archive.is_personal(pool):
+        return os.geteuid(), os.getegid()
+    return pwd.getpwnam("condor")[2:4]
 
 
 def _check_stopped(pool: Installation) -> None:
     if pool.is_locked():
-        how = "poolctl down" if pool.config.boolean("PERSONAL_POOL") else "systemctl stop condor"
+        how = "poolctl down" if archive.is_personal(pool) else "systemctl stop condor"
         raise PoolError("the daemons are running", f"Stop them first: {how}")
 
 
@@ -72,9 +82,9 @@ def _queued(database: Path) -> int:
     """A missing or damaged queue has no jobs that could run."""
     with (
         contextlib.suppress(sqlite3.Error),
-        contextlib.closing(sqlite3.connect(f"{database.as_uri()}?mode=rw", uri=True)) as queue,
+        contextlib.closing(sqlite3.connect(f"{database.as_uri()}?mode=ro", uri=True)) as queue,
     ):
-        return int(queue.execute("SELECT count(*) FROM jobs").fetchone()[0])
+        return int(queue.execute(COUNT_JOBS).fetchone()[0])
     return 0
 
 
@@ -96,13 +106,15 @@ def _give(path: Path, owner: as_owner.Owner) -> None:
         os.lchown(path, *owner)
 
 
-def _stage_spool(backup: zipfile.ZipFile, manifest: archive.Manifest, staging: Path, condor: as_owner.Owner) -> None:
+def _stage_spool(backup: zipfile.ZipFile, manifest: archive.Manifest, staging: Path, condor: as_owner.Owner) -> int:
+    """Returns how many jobs are queued."""
+    jobs = 0
     if archive.QUEUE in backup.namelist():
         database = staging / archive.QUEUE
         database.touch(0o600, exist_ok=False)
         with backup.open(archive.QUEUE) as part, database.open("wb") as file:
             shutil.copyfileobj(part, file)
-        _prepare_queue(database)
+        jobs = _prepare_queue(database)
         _give(database, condor)
     _make_directory(staging / archive.USERS, 0o755, condor)
     for name, owner in manifest.users.items():
@@ -113,9 +125,10 @@ def _stage_spool(backup: zipfile.ZipFile, manifest: archive.Manifest, staging: P
     _give(staging, condor)
     with backup.open(archive.SPOOL) as part:
         as_owner.run(condor, "unpack", staging, part)
+    return jobs
 
 
-def _prepare_queue(database: Path) -> None:
+def _prepare_queue(database: Path) -> int:
     with contextlib.closing(sqlite3.connect(database)) as queue, queue:
         (found,) = queue.execute("PRAGMA user_version").fetchone()
         if found > QUEUE_FORMAT:
@@ -125,6 +138,7 @@ def _prepare_queue(database: Path) -> None:
             _check_account(name, uid)
         if not queue.execute("UPDATE sqlite_sequence SET seq = seq + ?", [SKIPPED_CLUSTERS]).rowcount:
             queue.execute("INSERT INTO sqlite_sequence VALUES ('clusters', ?)", [SKIPPED_CLUSTERS])
+        return int(queue.execute(COUNT_JOBS).fetchone()[0])
 
 
 def _check_account(name: str, uid: int) -> None:

@@ -17,6 +17,7 @@ from pool_daemons.errors import PoolError
 from pool_daemons.poolctl.backup import archive, as_owner
 from pool_daemons.poolctl.installation import Installation
 
+KNOBS_FOR_ETC = ("POOL_KEY_DIR", "POOL_TOKEN_KEY_DIR", "POOL_GATEWAY_MAP_FILE", "POOL_GATEWAY_BAN_FILE")
 NOT_IN_SPOOL_PART = (f"{archive.QUEUE}*", archive.USERS, archive.STAGING, f"{archive.SET_ASIDE}*")
 
 
@@ -32,7 +33,7 @@ def take(pool: Installation, path: Path) -> list[str]:
     """An earlier backup at `path` is replaced only by a whole one. Returns warnings."""
     if os.path.lexists(path) and not _is_backup(path):
         raise PoolError(f"{path} exists, and is not a backup", "Name a new file.")
-    if path.resolve().is_relative_to(Path(pool.config.text("SPOOL")).resolve()):
+    if path.resolve().is_relative_to(archive.spool_of(pool)):
         raise PoolError(f"{path} is inside the spool that it would copy", "Name a file elsewhere.")
     try:
         with tempfile.TemporaryDirectory(dir=path.parent, prefix=f".{path.name}.") as directory:
@@ -59,7 +60,7 @@ def _fill(backup: zipfile.ZipFile, pool: Installation) -> list[str]:
     def part(name: str) -> IO[bytes]:
         return backup.open(name, "w", force_zip64=True)
 
-    spool = Path(pool.config.text("SPOOL")).resolve()
+    spool, etc = archive.spool_of(pool), archive.etc_of(pool)
     made = time.strftime("%Y-%m-%d %H:%M:%S %z")
     # The queue comes first: each job that it has was spooled before it was committed.
     if (spool / archive.QUEUE).exists():
@@ -72,10 +73,14 @@ def _fill(backup: zipfile.ZipFile, pool: Installation) -> list[str]:
     for name, owner in users.items():
         with part(archive.part_of(name)) as stream:
             warnings += as_owner.run(owner, "pack", spool / archive.USERS / name, stream)
-    with part(archive.ETC) as stream, tarfile.open(fileobj=stream, mode="w|", dereference=True) as etc:
+    with part(archive.ETC) as stream, tarfile.open(fileobj=stream, mode="w|", dereference=True) as settings:
         for name in archive.IN_ETC:
-            if (pool.config_file.parent / name).exists():
-                etc.add(pool.config_file.parent / name, name)
+            if (etc / name).exists():
+                settings.add(etc / name, name)
+    for knob in KNOBS_FOR_ETC:
+        path = Path(pool.config.text(knob)).resolve()
+        if path.exists() and not any(path.is_relative_to((etc / name).resolve()) for name in archive.IN_ETC):
+            warnings.append(f"{path} was left out, as {knob} has moved it from {etc}")
     manifest = archive.Manifest(archive.FORMAT, pool.config.text("FULL_HOSTNAME"), made, users)
     backup.writestr(archive.MANIFEST, msgspec.json.encode(manifest))
     return warnings

@@ -19,7 +19,7 @@ __pool_root_files:
 __pool_condor_files:
   - {path: "{{ __pool_local_dir }}/execute", state: directory, mode: "0755"}
   - {path: "{{ __pool_local_dir }}/log", state: directory, mode: "0755"}
-  - {path: "{{ __pool_local_dir }}/{{ 'htcondor-spool' if __pool_is_htcondor else 'spool' }}", state: directory, mode: "0755"}
+  - {path: "{{ __pool_spool }}", state: directory, mode: "0755"}
 __pool_checkpoint_files:
   - {path: "{{ __pool_local_dir }}/checkpoints", state: directory, mode: "0700"}
 __pool_htcondor_files:

@@ -9,9 +9,8 @@
 
     - name: Set the copied queue aside, so that its jobs do not run twice
       ansible.builtin.command:
-        argv: [mv, --backup=numbered, --no-target-directory, spool, "spool.from-{{ __pool_host.cloned_from }}"]
-        chdir: "{{ __pool_local_dir }}"
-        removes: spool
+        argv: [mv, --backup=numbered, --no-target-directory, "{{ __pool_spool }}", "{{ __pool_spool }}.from-{{ __pool_host.cloned_from }}"]
+        removes: "{{ __pool_spool }}"
 
     - name: Delete the copied keys, logs and scratch files
       pool_files:

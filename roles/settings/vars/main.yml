@@ -2,6 +2,8 @@
 __pool_is_personal: "{{ pool_personal | bool }}"
 __pool_dir: "{{ pool_dir | expanduser | normpath }}"
 __pool_local_dir: "{{ __pool_dir }}/hosts/config-local"
+# HTCondor's is neither ours, which condor_preen would empty, nor the package's, which is deleted with it.
+__pool_spool: "{{ __pool_local_dir }}/{{ 'htcondor-spool' if __pool_is_htcondor else 'spool' }}"
 __pool_key_dir: "{{ __pool_dir }}/etc/keys"
 # A personal pool's files stay with whoever installs it.
 __pool_root: "{{ '' if __pool_is_personal else 'root' }}"

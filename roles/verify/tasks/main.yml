@@ -34,7 +34,8 @@
           account: "{{ '' if __pool_is_personal else 'condor-verify' }}"
           # The job's directory is not a shared one, whatever FILESYSTEM_DOMAIN says.
           transfer: "{{ 'IF_NEEDED' if __pool_is_personal else 'YES' }}"
-          seconds: "{{ pool_verify_seconds | int }}"
+          # HTCondor matches once a minute, and rests for 20 s after that.
+          seconds: "{{ pool_verify_seconds | int + (80 if __pool_is_htcondor else 0) }}"
       delegate_to: "{{ __pool_submitter }}"
       run_once: true
       register: __pool_jobs
