@@ -10,7 +10,8 @@ from pool_daemons.commands.token_keys import full_identity, issuing
 from pool_daemons.config import Config, load
 from pool_daemons.errors import PoolError
 from pool_daemons.keys import files, ledger, tokens
-from pool_daemons.keys.mapping import Mapping
+from pool_daemons.keys.mapping import IDENTITY, Mapping
+from pool_daemons.wire.address import runs_here
 from pool_daemons.wire.claims import LEVELS, SCOPE_PREFIX, is_name
 from pool_daemons.wire.wallet import user_path
 
@@ -57,7 +58,7 @@ def make_key(config: Config, issuer: tokens.Issuer, name: str) -> None:
 
 def issue(arguments: Arguments, config: Config, issuer: tokens.Issuer) -> None:
     identity = full_identity(config, arguments.value("identity"))
-    if not is_name(identity) or any(character in identity for character in ' "*'):
+    if not is_name(identity) or not IDENTITY.fullmatch(identity) or set(identity) & set('"*'):
         raise PoolError(f"{identity[:300]!r} cannot be an identity", "Write it like an e-mail address.")
     levels, lifetime = chosen_levels(arguments), chosen_lifetime(arguments, config)
     destination = chosen_file(config, arguments.value("token")) if "token" in arguments else None
@@ -72,8 +73,15 @@ def issue(arguments: Arguments, config: Config, issuer: tokens.Issuer) -> None:
         files.write(destination, token.encode() + b"\n", files.SECRET)
     else:
         print(token)
+    warn_of_refusal(config, identity)
+
+
+def warn_of_refusal(config: Config, identity: str) -> None:
+    personal = config.boolean("PERSONAL_POOL", False)
     try:
-        Mapping(config, config.boolean("PERSONAL_POOL", False)).account_of(identity)
+        if not personal and not runs_here(config, "gateway"):
+            raise PoolError("this host is not a gateway, and no other has its keys")
+        Mapping(config, personal).account_of(identity)
     except PoolError as error:
         print(f"WARNING: {error.cause}, so the token will be refused for now.", file=sys.stderr)
 

@@ -82,13 +82,13 @@ def condor_wait(arguments: Arguments) -> int:
         if not remote_log and not progress.waiting.isdisjoint(progress.remote):
             from pool_daemons.commands.remote_logs import RemoteLog
 
-            (remote_log := RemoteLog(path)).catch_up()
+            (remote_log := RemoteLog(path)).catch_up(progress.waiting)
             continue
         if time.monotonic() >= deadline:
             print("Time expired.")
             return 1
         if remote_log:
-            remote_log.wait(deadline - time.monotonic())
+            remote_log.wait(progress.waiting, deadline - time.monotonic())
         elif watch:
             watch.wait(deadline - time.monotonic())
         else:

@@ -6,6 +6,7 @@ import os
 
 from pool_daemons.config import Config, loader
 from pool_daemons.config.settings import ENVIRONMENT, Setting
+from pool_daemons.errors import PoolError
 from pool_daemons.wire.client import uses_gateway
 
 
@@ -24,9 +25,14 @@ def has_pool() -> bool:
 def command_config(remote: str, named: str, subsystem: str = "TOOL") -> Config:
     """`remote` is a gateway for certain. `named` is one if this machine could reach it in no other way."""
     config = user_config(subsystem)
-    if remote or (named and (uses_gateway(config) or not has_pool() or is_beyond_reach(config, named))):
+    if remote or (named and not uses_gateway(config) and (not has_pool() or is_beyond_reach(config, named))):
         config.assign(Setting("POOL_GATEWAY", (remote or named).strip("<>"), ENVIRONMENT))
-    return config if uses_gateway(config) or has_pool() else loader.load(subsystem)  # which says what is missing
+    if not uses_gateway(config) and not has_pool():
+        raise PoolError(
+            f"there is no configuration in any of {', '.join(loader.usual_places(os.environ))}",
+            "Start a personal pool with `make pool`, set CONDOR_CONFIG to your pool's file, or use -remote GATEWAY.",
+        )
+    return config
 
 
 def is_beyond_reach(config: Config, named: str) -> bool:

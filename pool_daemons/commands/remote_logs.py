@@ -6,9 +6,10 @@ from __future__ import annotations
 import fcntl
 import os
 import time
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pool_daemons.commands.gateways import command_config
+from pool_daemons.commands.job_ids import WHOLE_CLUSTER
 from pool_daemons.commands.listing import Listing
 from pool_daemons.errors import PoolError
 from pool_daemons.jobs import events, values
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
 
 FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 0.03, 5.0
 PATIENCE_SECONDS = 600  # with a gateway that has stopped answering
-JOBS_PER_QUERY = 400  # the history takes only so many ids at once
+IDS_PER_QUERY = 400  # the history takes only so many ids at once
 
 JobId = tuple[int, int]
 
@@ -67,23 +68,23 @@ class RemoteLog:
         self.pause = FIRST_PAUSE_SECONDS
         self.heard_at = time.monotonic()
 
-    def wait(self, most_seconds: float) -> None:
+    def wait(self, wanted: set[JobId], most_seconds: float) -> None:
         time.sleep(max(0, min(self.pause, most_seconds)))
         self.pause = min(self.pause * 1.3, LONGEST_PAUSE_SECONDS)
         try:
-            self.catch_up()
+            self.catch_up(wanted)
         except Unreachable:
             self.schedds = {}
             if time.monotonic() - self.heard_at > PATIENCE_SECONDS:
                 raise
 
-    def catch_up(self) -> None:
+    def catch_up(self, wanted: set[JobId]) -> None:
         """Ask the gateways which of the jobs have ended."""
         self._read()
-        for gateway in set(self.waiting.values()):
+        for gateway in {at for job, at in self.waiting.items() if job in wanted}:
             if gateway not in self.schedds:
                 self.schedds[gateway] = connect(command_config(gateway, ""), "schedd")
-            self.end(ended_among(self.schedds[gateway], {job for job, at in self.waiting.items() if at == gateway}))
+            self.end(ended_among(self.schedds[gateway], {job for job in wanted if self.waiting.get(job) == gateway}))
         self.heard_at = time.monotonic()
 
     def end(self, jobs: dict[JobId, Ad | None]) -> None:
@@ -102,21 +103,40 @@ class RemoteLog:
 
 
 def ended_among(schedd: Connection, jobs: set[JobId]) -> dict[JobId, Ad | None]:
-    """With None for a job that the pool has forgotten."""
-    live = Listing(schedd, {"type": "QueryJobs", "constraint": f"JobStatus != {COMPLETED}"})
-    unfinished = {row for rows in live.rows(["ClusterId", "ProcId"]) for row in rows}
-    ended: dict[JobId, Ad | None] = dict.fromkeys(sorted(job for job in jobs if job not in unfinished))
+    """With None for a job that max_materialize had still kept out of the queue when its cluster was removed."""
+    clusters = sorted({(cluster, WHOLE_CLUSTER) for cluster, _ in jobs})
+    statuses = statuses_in(ask_about(schedd, "QueryJobs", clusters))
+    live = {job for job, status in statuses.items() if status != COMPLETED}
+    clusters = sorted({(cluster, WHOLE_CLUSTER) for cluster, _ in jobs - statuses.keys()})
+    statuses |= statuses_in(ask_about(schedd, "QueryHistory", clusters))
+    if unknown := {cluster for cluster, _ in jobs} - {cluster for cluster, _ in statuses}:
+        fix = "It may be another identity's, or too old for the history. Name the cluster to wait for after the log."
+        raise PoolError(f"the pool has no record of a cluster {min(unknown)} of yours", fix)
+    growing = {cluster for cluster, _ in live}
+    ended: dict[JobId, Ad | None] = {
+        job: None for job in sorted(jobs - live) if job in statuses or job[0] not in growing
+    }
     for kind in ("QueryJobs", "QueryHistory"):
-        missing = [job for job, ad in ended.items() if ad is None]
-        for at in range(0, len(missing), JOBS_PER_QUERY):
-            found = Listing(schedd, {"type": kind, "selection": {"ids": missing[at : at + JOBS_PER_QUERY]}})
-            ended |= {id_of(ad): ad for ad in found.ads()}
+        wanted = [job for job, ad in ended.items() if ad is None and job in statuses]
+        ended |= {id_of(ad): ad for listing in ask_about(schedd, kind, wanted) for ad in listing.ads()}
     return ended
+
+
+def ask_about(schedd: Connection, kind: str, ids: list[JobId]) -> list[Listing]:
+    parts = (ids[at : at + IDS_PER_QUERY] for at in range(0, len(ids), IDS_PER_QUERY))
+    return [Listing(schedd, {"type": kind, "selection": {"ids": part}}) for part in parts]
+
+
+def statuses_in(listings: list[Listing]) -> dict[Any, Any]:
+    chunks = (rows for listing in listings for rows in listing.rows(["ClusterId", "ProcId", "JobStatus"]))
+    return {(cluster, proc): status for rows in chunks for cluster, proc, status in rows}
 
 
 def ending(job: JobId, ad: Ad | None) -> str:
     if ad is None:
-        return events.event(events.ABORTED, *job, time.time(), events.aborted("the pool has no record of it for you"))
+        return events.event(
+            events.ABORTED, *job, time.time(), events.aborted("it was removed before it entered the queue")
+        )
     at = values.integer(ad, "enteredcurrentstatus")
     if values.integer(ad, "jobstatus") != COMPLETED:
         return events.event(events.ABORTED, *job, at, events.aborted(values.text(ad, "removereason")))

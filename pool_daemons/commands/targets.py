@@ -35,7 +35,9 @@ HOST_FLAGS = [
 def pool_config(arguments: Arguments) -> Config:
     named = arguments.value("pool") or arguments.value("address") or arguments.value("name")
     config = command_config(arguments.value("remote"), named)
-    if uses_gateway(config) or "pool" not in arguments or is_own_manager(config, arguments.value("pool")):
+    if uses_gateway(config):
+        return command_config(arguments.value("remote") or arguments.value("pool"), named)
+    if "pool" not in arguments or is_own_manager(config, arguments.value("pool")):
         return config
     # With no collector listed as local, queries go to the named one.
     return load(

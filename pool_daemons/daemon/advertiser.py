@@ -42,6 +42,12 @@ class Advertiser:
                 changes.append(AdChange(kind, name, different, dropped))
         self._send(changes, settled or [])
 
+    def share(self, attributes: WireAd, withdrawn: WireAd) -> None:
+        """Put these in every ad, in place of those shared before."""
+        self.common = {name: value for name, value in self.common.items() if name not in withdrawn} | attributes
+        for (kind, name), ad in list(self.ads.items()):
+            self.publish(kind, {name: {key: value for key, value in ad.items() if key not in withdrawn}})
+
     def _send(self, changes: list[AdChange], settled: list[str]) -> None:
         if self.link and (changes or settled):
             for message in advertisements(changes, settled):

@@ -7,8 +7,6 @@ from collections.abc import Iterator
 
 from pool_daemons.errors import PoolError
 
-STRANGERS_PER_ADDRESS = 64  # connections that have not yet proved who they are
-
 
 class Crowd:
     def __init__(self) -> None:
@@ -26,7 +24,7 @@ class Crowd:
             if not self.counts[who]:
                 del self.counts[who]
 
-    def stranger(self, address: str) -> contextlib.AbstractContextManager[None]:
-        """One IPv6 host usually has a whole /64 to choose from."""
+    def stranger(self, address: str, limit: int) -> contextlib.AbstractContextManager[None]:
+        """A connection that has yet to prove who made it. One IPv6 host usually has a whole /64 to choose from."""
         place = str(ipaddress.ip_network((address, 64), strict=False)) if ":" in address else address
-        return self.holding(place, STRANGERS_PER_ADDRESS)
+        return self.holding(place, limit)

@@ -4,24 +4,27 @@ import asyncio
 import contextlib
 import os
 import socket
+import time
 import traceback
 from collections.abc import Callable, Coroutine, Mapping
 from functools import partial
 from typing import Any
 
 from pool_daemons import config as configuration
+from pool_daemons.classad.wire import WireAd
 from pool_daemons.config import Config
 from pool_daemons.daemon.advertiser import Advertiser
 from pool_daemons.daemon.crowd import Crowd
+from pool_daemons.daemon.expiry import CHECK_SECONDS, expiry_attributes
 from pool_daemons.daemon.logs import Log, open_log
 from pool_daemons.errors import PoolError
 from pool_daemons.wire.address import Address
-from pool_daemons.wire.identity import Peer
+from pool_daemons.wire.identity import Peer, origin_of
 from pool_daemons.wire.link import Link, decoder_for, failure
 from pool_daemons.wire.matching import Revoked
 from pool_daemons.wire.message import Caller, Failure, Message, Vouch
 from pool_daemons.wire.network import Network, why
-from pool_daemons.wire.permissions import Level, Permissions
+from pool_daemons.wire.permissions import Level, Permissions, is_superuser
 from pool_daemons.wire.requests import AskKnob, KnobValue, Ping, Pong
 
 # A handler returns its reply, None, or a coroutine that gives one of those. The link waits for a coroutine.
@@ -52,6 +55,8 @@ class Service:
         self._routes: dict[type[Message], tuple[Level | None, Handler]] = {}
         self.serve(None, {Ping: self._ping, Vouch: self._vouch})
         self.serve(Level.READ, {AskKnob: self._ask_knob})
+        self._expiry: WireAd = {}
+        self._watch_expiry()
 
     # For subclasses
 
@@ -150,6 +155,7 @@ class Service:
             return
         self.config, self.permissions = config, permissions
         self.network.reconfigure(config)
+        self._check_expiry()
         for link in self.links:
             link.granted.clear()
         self.log.write("Reloaded the configuration")
@@ -157,22 +163,43 @@ class Service:
     def accept(self, connection: socket.socket) -> None:
         self.spawn(self._converse(connection))
 
+    def _watch_expiry(self) -> None:
+        self._check_expiry()
+        self.loop.call_later(CHECK_SECONDS, self._watch_expiry)
+
+    def _check_expiry(self) -> None:
+        if self.network.credentials:
+            earlier, self._expiry = self._expiry, expiry_attributes(self.network.credentials, time.time())
+            self.advertiser.share(self._expiry, earlier)
+            if warning := self._expiry.get("CertificateWarning"):
+                self.log.write(f"WARNING: {warning}")
+
     # Incoming connections
 
     async def _converse(self, connection: socket.socket) -> None:
         link = Link(self._decode, self._dispatch)
-        origin = "this host"
-        try:
-            if connection.family != socket.AF_UNIX:
-                origin = connection.getpeername()[0]
-                link.decode, link.receive = decoder_for(Caller), self._introduce
-            peer = await self.network.accept(link, connection)
-        except (OSError, PoolError) as error:
-            self.log.write(f"Refused a connection from {origin}: {why(error)}")
-            if not hasattr(link, "transport"):
-                with contextlib.suppress(OSError):
-                    connection.close()
-            return
+        origin, limit = "this host", self.permissions.most_connections
+        with contextlib.ExitStack() as counted:
+            try:
+                if connection.family == socket.AF_UNIX:
+                    peer = await self.network.accept(link, connection)
+                    if not is_superuser(peer):
+                        counted.enter_context(self.crowd.holding(peer.user, limit))
+                else:
+                    link.decode, link.receive = decoder_for(Caller), self._introduce
+                    with self.crowd.stranger(origin := origin_of(connection), limit):
+                        peer = await self.network.accept(link, connection)
+            except (OSError, PoolError) as error:
+                self.log.write(f"Refused a connection from {origin}: {why(error)}")
+                if isinstance(error, PoolError) and link.is_open:
+                    link.refuse(error)
+                elif not hasattr(link, "transport"):
+                    with contextlib.suppress(OSError):
+                        connection.close()
+                return
+            await self._listen(link, peer)
+
+    async def _listen(self, link: Link, peer: Peer) -> None:
         self.links.add(link)
         link.start(peer)
         reason = await link.closed

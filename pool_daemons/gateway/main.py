@@ -20,7 +20,7 @@ from pool_daemons.wire.requests import Login
 from pool_daemons.wire.tls import HANDSHAKE_SECONDS
 
 LOGIN_BYTES = 16 * 1024
-MOST_STRANGERS = 2000
+STRANGERS_PER_ADDRESS, MOST_STRANGERS = 64, 2000  # connections that have not logged in yet
 PARTING_SECONDS = 5  # for a caller to read our last words
 
 decode_login = decoder_for(Login)
@@ -58,7 +58,7 @@ class Gateway(Daemon):
         link.most_bytes = LOGIN_BYTES
         try:
             origin = origin_of(connection)
-            with self.crowd.stranger(origin), self.crowd.holding("the gateway", MOST_STRANGERS):
+            with self.crowd.stranger(origin, STRANGERS_PER_ADDRESS), self.crowd.holding("the gateway", MOST_STRANGERS):
                 async with asyncio.timeout(HANDSHAKE_SECONDS):
                     proof = await self.hear(link, connection, origin, login)
             await self.admit(link, proof, login.result())

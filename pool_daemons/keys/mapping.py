@@ -16,6 +16,7 @@ from pool_daemons.keys.watched import Watched
 from pool_daemons.wire.list_files import read_lines
 
 FIELD = re.compile(r"""\s*(?:#.*|"([^"]+)"(?!\S)|([^\s"]+)(?!\S))""")
+IDENTITY = re.compile(r"/.*[=*].*|[^\s,;=<>]*[@*][^\s,;=<>]*")
 WORD = re.compile(r"\w[\w.@-]*")
 ASK = "Ask the pool's administrator."
 
@@ -109,7 +110,7 @@ def read_map(path: str) -> Patterns[Mapped]:
             raise SourceError(path, number, "this is not a mapping", fix)
         if patterns.exact.get(identity.lower(), mapped := Mapped(*rest)) != mapped:
             raise SourceError(path, number, "an earlier line maps this identity differently", "Keep one of them.")
-        patterns.add(identity, mapped)
+        patterns.add(checked(path, number, identity), mapped)
     return patterns
 
 
@@ -124,8 +125,17 @@ def read_bans(path: str) -> tuple[Patterns[bool], list[Network]]:
         except ValueError:
             if re.fullmatch(r"\d+\.[\d./*]+", entry):
                 raise SourceError(path, number, "this is not an address", "Write it like 192.0.2.0/24.") from None
-            patterns.add(entry, True)
+            patterns.add(checked(path, number, entry), True)
     return patterns, networks
+
+
+def checked(path: str, number: int, identity: str) -> str:
+    """A ban that could never fit anyone must not pass unnoticed."""
+    if not IDENTITY.fullmatch(identity):
+        raise SourceError(
+            path, number, "this is not an identity", "Write NAME@DOMAIN, or a subject like /O=Site/CN=Name."
+        )
+    return identity
 
 
 def fields(path: str, number: int, line: str) -> list[str]:

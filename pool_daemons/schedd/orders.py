@@ -232,6 +232,8 @@ class Orders:
         return requests.Tailed(part.data, part.offset + len(part.data))
 
     def watch_nodes(self, link: Link, request: requests.WatchNodes) -> Done:
+        if link.peer.guest:
+            raise PoolError("a DAG needs a login on the submit host")
         self.core.actions.watchers[link] = link.peer.user, request.dag
         return Done()
 

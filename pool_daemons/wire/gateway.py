@@ -70,27 +70,32 @@ def connect_through(config: Config, daemon: str, host: str) -> GatewayConnection
     if daemon not in SERVED:
         raise PoolError(f"condor_{daemon} cannot be reached through a gateway", "Log in to one of the pool's hosts.")
     address, directory = Address.parse(named), user_path(config, "SEC_TOKEN_DIRECTORY")
-    login = {"type": "Login", "daemon": daemon, "host": "" if host.strip("<>") == named else host}
+    is_same = not host or Address.parse(host).ip == address.ip
+    login = {"type": "Login", "daemon": daemon, "host": "" if is_same else host}
     tokens, failures = tokens_in(directory)
-    credentials: list[Held | None] = [*sorted(tokens, key=preference)]
+    # One with no authority is some other HTCondor pool's, and no gateway may see it.
+    credentials: list[Held | None] = [*sorted((token for token in tokens if token.claims.authority), key=preference)]
     if os.path.exists(certificate := user_path(config, "AUTH_SSL_CLIENT_CERTFILE")):
         credentials.append(None)
+    refusals = []
     for token in credentials:
         try:
             return log_in(config, address, login, token)
         except Unreachable:
             raise
         except Untrusted as error:
+            path = token.path if token else certificate
             cause = (
-                f"{address.endpoint} is not a gateway of the pool that {token.path if token else certificate} is for"
+                f"{address.endpoint} is not a gateway of the pool that {path} is for ({error}), so that was not sent"
             )
-            failures.append(PoolError(f"{cause} ({error}), so that was not sent", "Check the name."))
+            failures.append(PoolError(cause, "Check the name."))
         except PoolError as error:
-            failures.insert(0, error)
-    if not failures:
-        fix = f"Ask the pool's administrator for a token, and save it as a file in {directory}."
-        raise PoolError(f"you have no token or certificate to show to {address.endpoint}", fix)
-    raise PoolError("\n  Also: ".join(dict.fromkeys(map(str, failures))))
+            refusals.append(error)
+    if refusals or failures:
+        raise PoolError("\n  Also: ".join(dict.fromkeys(map(str, refusals + failures))))
+    others = "; those that you have carry no pool's authority" if tokens else ""
+    fix = f"Ask the pool's administrator for a token, and save it as a file in {directory}."
+    raise PoolError(f"you have no token or certificate to show to {address.endpoint}{others}", fix)
 
 
 def preference(token: Held) -> tuple[bool, bool, float]:
@@ -115,9 +120,9 @@ def client_context(config: Config, token: Held | None) -> ssl.SSLContext:
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.minimum_version = ssl.TLSVersion.TLSv1_3
     context.check_hostname = False
-    path = token.path if token and token.claims.authority else user_path(config, "AUTH_SSL_CLIENT_CAFILE")
+    path = token.path if token else user_path(config, "AUTH_SSL_CLIENT_CAFILE")
     try:
-        if token and token.claims.authority:
+        if token:
             context.load_verify_locations(cadata=decode_part(token.claims.authority))
         else:
             context.load_verify_locations(path)

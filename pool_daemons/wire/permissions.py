@@ -37,6 +37,7 @@ class Permissions:
     def __init__(self, config: Config, personal: bool) -> None:
         self.personal = personal
         self.domain = config.text("UID_DOMAIN")
+        self.most_connections = config.integer("POOL_MAX_CONNECTIONS_PER_PEER")
         names = {name for lists in LISTS.values() for name in lists} | set(ADVERTISING.values())
         self.allow = {name: config.items(f"ALLOW_{name}") for name in names}
         self.deny = {name: config.items(f"DENY_{name}") for name in names}

@@ -20,6 +20,7 @@ class Credentials:
         self.server = self._context(ssl.PROTOCOL_TLS_SERVER)
         self.server.num_tickets = 0  # every connection shows its certificate
         self.client = self._context(ssl.PROTOCOL_TLS_CLIENT)
+        self.expiries = {path: expiry_of(path) for path in (self.certificate, self.authority)}
 
     def _context(self, protocol: ssl._SSLMethod) -> ssl.SSLContext:
         context = ssl.SSLContext(protocol)
@@ -36,6 +37,13 @@ class Credentials:
                 "Run `ansible-playbook site.yml` to issue this host's certificate again.",
             ) from None
         return context
+
+
+def expiry_of(path: str) -> int:
+    from cryptography import x509  # a personal pool never needs it
+
+    with open(path, "rb") as file:
+        return int(x509.load_pem_x509_certificate(file.read()).not_valid_after_utc.timestamp())
 
 
 def load_credentials(config: Config, personal: bool) -> Credentials | None:

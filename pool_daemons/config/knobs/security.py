@@ -37,6 +37,12 @@ KNOBS = [
     Knob(
         "SEC_PASSWORD_FILE", "$(POOL_KEY_DIR)/pool_password", "path", "The password that unlocks the authority's key."
     ),
+    Knob(
+        "POOL_MAX_CONNECTIONS_PER_PEER",
+        "1000",
+        "integer",
+        "The most that a daemon takes from one local user, or from one address before they prove who made them.",
+    ),
     Knob("POOL_JOB_ACCOUNTS", "", "list", "Accounts reserved for jobs whose owner has none on this worker."),
     Knob("POOL_MIN_JOB_UID", "1000", "integer", "No job runs under a lower uid."),
     Knob("POOL_WORKGROUPS", "", "list", "Each user's workgroup, as user:group."),
