@@ -1,16 +1,13 @@
-"""Node 0 runs mpirun, whose "ssh" is this module. The other nodes run what it asks for, inside their own slots."""
+"""Node 0 runs mpirun, whose "ssh" is `stand_in_for_ssh`. The other nodes run what it asks for, inside their own slots."""
 
 import ipaddress
 import os
-import shlex
 import shutil
 import signal
 import socket
 import subprocess
-import sys
 import tempfile
 import threading
-from pathlib import Path
 
 import psutil
 
@@ -18,6 +15,7 @@ from pool_daemons.errors import PoolError
 from pool_daemons.mpi.channel import Nodes, listen, send_command, take_command
 
 NAME = "condor-node-"  # nodes get names of their own, or two on one host would share a slot's limits
+AGENT = "condor_mpirun -agent"  # every node looks it up, so it cannot be a path on node 0
 FINISHED = b""
 
 
@@ -32,14 +30,12 @@ def lead(nodes: Nodes, command: list[str]) -> int:
             "two nodes of this job are on one host, which makes Open MPI 5 hang",
             "Ask for fewer nodes, each with more than half of a host's cores.",
         )
-    with tempfile.TemporaryDirectory(prefix=".mpi") as directory:
-        hosts, agent = Path(directory, "hosts"), Path(directory, "agent")
+    with tempfile.NamedTemporaryFile("w", prefix=".hosts") as hosts:
         names = ["localhost", *(f"{NAME}{number}" for number in range(1, len(nodes.cpus)))]
-        hosts.write_text("".join(f"{name} slots={cpus}\n" for name, cpus in zip(names, nodes.cpus, strict=True)))
-        agent.write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -I -m {__name__} "$@"\n')
-        agent.chmod(0o700)
+        hosts.writelines(f"{name} slots={cpus}\n" for name, cpus in zip(names, nodes.cpus, strict=True))
+        hosts.flush()
         try:
-            process = subprocess.Popen(command, env=open_mpi_settings(nodes, str(hosts), str(agent)) | os.environ)
+            process = subprocess.Popen(command, env=open_mpi_settings(nodes, hosts.name) | os.environ)
         except OSError as error:
             fix = "Install Open MPI on the workers, or put its directory on the job's PATH."
             raise PoolError(f"cannot run {command[0]}: {error.strerror}", fix) from None
@@ -51,19 +47,19 @@ def lead(nodes: Nodes, command: list[str]) -> int:
     return shell_status(status)
 
 
-def open_mpi_settings(nodes: Nodes, hosts: str, agent: str) -> dict[str, str]:
+def open_mpi_settings(nodes: Nodes, hosts: str) -> dict[str, str]:
     """Open MPI 4 reads the OMPI names. Version 5 leaves launching to PRRTE, which has its own."""
     settings = {
         "OMPI_MCA_orte_default_hostfile": hosts,
+        "OMPI_MCA_orte_leave_session_attached": "1",  # or mpirun would wait for ever for a daemon that died
         "OMPI_MCA_plm": "rsh",
-        "OMPI_MCA_plm_rsh_agent": agent,
+        "OMPI_MCA_plm_rsh_agent": AGENT,
         "OMPI_MCA_plm_rsh_no_tree_spawn": "1",
-        "OMPI_MCA_opal_if_do_not_resolve": "1",
         "OMPI_MCA_if_base_do_not_resolve": "1",
         "OMPI_MCA_hwloc_base_binding_policy": "none",  # the cores are shared with other slots
         "PRTE_MCA_prte_default_hostfile": hosts,
         "PRTE_MCA_plm": "ssh",
-        "PRTE_MCA_plm_ssh_agent": agent,
+        "PRTE_MCA_plm_ssh_agent": AGENT,
         "PRTE_MCA_plm_ssh_no_tree_spawn": "1",
         "PRTE_MCA_hwloc_default_binding_policy": "none",
     }
@@ -117,10 +113,3 @@ def stand_in_for_ssh(name: str, *words: str) -> int:
     command = os.fsencode(" ".join(words))
     with send_command(Nodes.from_environment(), int(name.removeprefix(NAME)), command) as connection:
         return (connection.recv(1) or b"\xff")[0]
-
-
-if __name__ == "__main__":
-    try:
-        sys.exit(stand_in_for_ssh(*sys.argv[1:]))
-    except PoolError as error:
-        sys.exit(f"condor_mpirun: {error}")
