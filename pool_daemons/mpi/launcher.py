@@ -1,4 +1,4 @@
-"""Node 0 runs mpirun, whose "ssh" is `stand_in_for_ssh`. The other nodes run what it asks for, inside their own slots."""
+"""Node 0 runs mpirun, with `stand_in_for_ssh` as its "ssh". The others run what it asks for, in their own slots."""
 
 import ipaddress
 import os

@@ -15,7 +15,10 @@ import threading
 from pathlib import Path
 
 import pytest
+from daemons.test_two_hosts import Host
 from pools import HELD, Pool, need, until
+
+from pool_daemons.keys import authority
 
 pytestmark = [pytest.mark.slow, pytest.mark.ci]
 NOBODY = 65534
@@ -153,3 +156,23 @@ def test_the_example(desk):
         assert desk.run_example("container", "chmod", "-R", "a+rwX", ".") == "in image.sif\n"
     finally:
         desk.work = earlier
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can make a host with several accounts")
+def test_in_a_system_pool_it_runs_under_the_jobs_account(desk):
+    host = Host("head.pool.test", "127.0.0.1", "COLLECTOR, NEGOTIATOR, SCHEDD, STARTD", ada=2001)
+    try:
+        settings = f"CONDOR_HOST = 127.0.0.1\nSINGULARITY = {need('apptainer')}\n"
+        host.write("condor_config", (host.files / "condor_config").read_text() + settings)
+        shutil.copy(desk.work / "image.sif", host.files / "image.sif")
+        authority.create(host.keys)
+        host.enroll(host.keys, ["manager", "submit", "execute"])
+        host.start()
+        until(lambda: "true" in host.attempt("ada", "condor_status", "-af", "HasSIF").stdout, 60)
+        script = (
+            "read mark < /mark; while read name id _; do [ $name != Uid: ] || echo $mark $id; done < /proc/self/status"
+        )
+        job = host.submit("ada", script, "container_image = /srv/image.sif\nshould_transfer_files = YES")
+        assert host.output_of("ada", job) == "inside 2001\n"
+    finally:
+        host.close()
