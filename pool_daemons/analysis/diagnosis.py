@@ -68,6 +68,12 @@ class Diagnosis:
             return f"is held: {reason}; {'' if asked_for else 'put that right, then '}run condor_release."
         if isinstance(state, int) and state in NOT_IDLE:
             return NOT_IDLE[state]
+        if (others := job.get("JobDependencies")) and others != job.get("DependenciesMet"):
+            return f'waits for other jobs ({str(others)[:200]}); set JobDependencies to "" to start it without them.'
+        if cluster := job.get("GridRunResource"):
+            if trouble := job.get("GridResourceTrouble"):
+                return f"waits for {cluster} to answer: {trouble}"
+            return f"is with {cluster}; squeue there says why it has not started."
         if (wait := as_number(job.evaluate("DeferralTime", now=self.now)) - self.now) > 0:
             return f"waits for its start time, {wait:.0f} seconds from now; change DeferralTime to start it sooner."
         if not needs_slot(job):

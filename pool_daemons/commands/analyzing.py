@@ -33,7 +33,7 @@ STANDINGS = {
 }
 DECISIVE = (
     "Requirements RequestCpus RequestMemory RequestDisk RequestGPUs JobStatus JobUniverse User HoldReason RemoteHost "
-    "DeferralTime ConcurrencyLimits"
+    "JobDependencies DependenciesMet GridRunResource GridResourceTrouble DeferralTime ConcurrencyLimits"
 )
 
 

@@ -39,7 +39,7 @@ ATTRIBUTES: dict[str, tuple[str, str]] = {
     "GridRunResource": (STATE, "The cluster of the current run, if it has gone to Slurm."),
     "GridRunStopping": (STATE, "True while that run is being cancelled."),
     "GridJobId": (STATE, "`batch slurm`, then the name and the number that its latest run has in Slurm."),
-    "GridJobStatus": (STATE, "That run's state: IDLE, RUNNING, COMPLETED or REMOVED."),
+    "GridJobStatus": (STATE, "That run's state: SUBMITTING, IDLE, RUNNING, COMPLETED or REMOVED."),
     "GridResourceUnavailableTime": (STATE, "Since when the cluster has not answered."),
     "GridResourceTrouble": (STATE, "Why not."),
     "RouteName": (STATE, "The route that the current run took."),

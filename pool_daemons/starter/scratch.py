@@ -11,7 +11,8 @@ from pool_daemons.starter.leftovers import Leftovers
 from pool_daemons.wire.files import STDERR, STDOUT, Source
 
 JOB_AD, MACHINE_AD = b".job.ad", b".machine.ad"
-OURS = {JOB_AD, MACHINE_AD, STDOUT, STDERR}
+OURS = {JOB_AD, MACHINE_AD, STDOUT, STDERR, b".qsub"}
+IMAGE, LEDGER, SOCKET, ARRIVING = b"image", b"ledger", b"socket", b"arriving"  # beside a standard job's directory
 TAIL_BYTES = 400
 
 Marks = dict[bytes, tuple[int, int, int]]  # size, modification time and inode of each name at the top
@@ -103,8 +104,12 @@ class ScratchDirectory:
         return True
 
     def remove(self) -> None:
-        for path in (self.path, self.beside(STDOUT), self.beside(STDERR)):
+        parts = [IMAGE + b".tmp", IMAGE, SOCKET, ARRIVING, LEDGER] if self.is_standard() else []
+        for path in (self.path, *map(self.beside, (STDOUT, STDERR, *parts))):
             remove_path(path)
+
+    def is_standard(self) -> bool:
+        return os.path.exists(self.beside(LEDGER))
 
 
 def read_snapshot(inputs: bytes) -> Snapshot:
