@@ -8,7 +8,7 @@ import re
 from pool_daemons.classad import Expr, Stored, WireAd, referenced_names, to_wire
 from pool_daemons.jobs import holds
 from pool_daemons.schedd.job import Job
-from pool_daemons.schedd.privacy import Public, without_stderr
+from pool_daemons.schedd.privacy import URL_LISTS, Public, without_stderr
 from pool_daemons.schedd.substitution import PREFIX
 
 FILLED_IN = PREFIX.lower()
@@ -24,6 +24,11 @@ WITHHELD = "the reason is not shown, as it may quote the job's arguments or envi
 
 def is_private(key: str) -> bool:
     return key.endswith(("args", "arguments", "environment")) or key == "env" or key.startswith(FILLED_IN)
+
+
+def may_differ(key: str) -> bool:
+    """Whether this view, or the public one, may show the attribute other than as it is."""
+    return is_private(key) or key.endswith("reason") or key in URL_LISTS
 
 
 class Discreet(Public):

@@ -10,10 +10,11 @@ from pool_daemons.daemon.listing import constraint_test, in_slices, send_listing
 from pool_daemons.jobs import values
 from pool_daemons.schedd import doors
 from pool_daemons.schedd.cluster_ads import send_by_cluster
-from pool_daemons.schedd.discreet import Discreet
-from pool_daemons.schedd.job import Job
+from pool_daemons.schedd.discreet import Discreet, may_differ
+from pool_daemons.schedd.job import Cluster, Job
 from pool_daemons.schedd.privacy import Public
 from pool_daemons.schedd.queue import jobs_of, no_counts
+from pool_daemons.schedd.sieve import Sieve
 from pool_daemons.wire.link import Link
 from pool_daemons.wire.message import Done
 from pool_daemons.wire.requests import Batch, Batches, QueryBatches, QueryHistory, QueryJobs, QueueTotals, Selection
@@ -47,6 +48,12 @@ class Queries:
             return map(Discreet, jobs)
         return (job if reader in ("", job.cluster.owner) else Public(job) for job in jobs)
 
+    def _sieve(self, link: Link, constraint: str, reader: str, selection: Selection) -> Sieve:
+        def is_shown(cluster: Cluster, key: str) -> bool:
+            return (reader in ("", cluster.owner) and not selection.discreet) or not may_differ(key)
+
+        return Sieve(link, constraint, is_shown)
+
     def _totals(self, link: Link, matched: list[int]) -> QueueTotals:
         settings, user = self.daemon.core.settings, link.peer.user
         mine = self.queue.counts_of.get(user) or no_counts()
@@ -57,7 +64,13 @@ class Queries:
 
     async def jobs(self, link: Link, query: QueryJobs) -> Done:
         owner, reader = self._scope(link, query.selection)
-        chosen = (job for choice in self._select(link, query.selection, owner) for job in jobs_of(*choice))
+        choices = self._select(link, query.selection, owner)
+        chosen: Iterable[Job] = (job for choice in choices for job in jobs_of(*choice))
+        if query.constraint and (query.limit is None or query.limit < 0):
+            sieve = self._sieve(link, query.constraint, reader, query.selection)
+            chosen = [
+                job async for some in in_slices(link, choices) for each in some for job in await sieve.jobs(*each)
+            ]
         matched = no_counts()
 
         def count(job: Job) -> None:
@@ -81,13 +94,15 @@ class Queries:
     async def batches(self, link: Link, query: QueryBatches) -> Done:
         owner, reader = self._scope(link, query.selection)
         test, summary = constraint_test(query.constraint), Summary()
+        sieve = self._sieve(link, query.constraint, reader, query.selection)
         async for choices in in_slices(link, self._select(link, query.selection, owner)):
             for cluster, procs in choices:
                 if test is None and procs is None and "jobbatchname" not in cluster.spellings:
                     for first in self._visible(islice(cluster.jobs.values(), 1), reader, query.selection):
                         summary.add_cluster(first)
                     continue
-                async for jobs in in_slices(link, self._visible(jobs_of(cluster, procs), reader, query.selection)):
+                likely = await sieve.jobs(cluster, procs)
+                async for jobs in in_slices(link, self._visible(likely, reader, query.selection)):
                     for job in filter(test, jobs):
                         summary.add_job(job)
         batches = [] if query.totals_only else list(summary.batches.values())
