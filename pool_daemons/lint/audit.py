@@ -7,6 +7,7 @@ from collections import Counter
 from pool_daemons.config.lines import Lines, Reading, read_text
 from pool_daemons.config.statements import Statement
 from pool_daemons.errors import PoolError, SourceError
+from pool_daemons.lint.blanks import with_plain_blanks
 from pool_daemons.lint.continuations import broken_lines
 from pool_daemons.lint.findings import Edit, Finding
 
@@ -114,8 +115,15 @@ class Audit(Reading):
         return self.open(self.session.read(self.shown(path)), self.shown(path), name or path)
 
     def open(self, text: str, path: str, name: str, offset: int = 0) -> str:
-        """Take note of a text, and give it back with its lost backslashes put in."""
+        """Take note of a text, and give it back with plain blanks and with its lost backslashes put in."""
         lines = text.split("\n")
+        for index, line in enumerate(lines) if not text.isascii() else ():
+            if (plain := with_plain_blanks(line)) != line:
+                lines[index] = plain
+                column = next(place for place, letter in enumerate(line, 1) if letter != plain[place - 1])
+                cause, fix = "this no-break space is not read as a blank", "Replace each with a plain one."
+                edit = Edit(index + 1, 1, line, plain) if not offset else None
+                self.findings.append(Finding("L02", path, offset + index + 1, column, cause, fix, "", edit))
         self.documents[name] = Document(path, lines, offset)
         broken = broken_lines(lines) if self.continuation else []
         for index in broken:
@@ -126,7 +134,7 @@ class Audit(Reading):
                 Finding(self.continuation, path, number, end, cause, "End this line with \\.", "", edit)
             )
             lines[index] = lines[index].rstrip() + " \\"
-        return "\n".join(lines) if broken else text
+        return "\n".join(lines)
 
     def saw(self, statement: Statement) -> None:
         if statement.lines.path in self.documents:

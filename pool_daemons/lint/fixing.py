@@ -34,10 +34,12 @@ class Draft:
         mark = MARK if self.text.startswith(MARK) else ""
         lines: list[tuple[str, str]] = LINE.findall(self.text.removeprefix(MARK))
         usual = lines[0][1] or "\n"
-        for edit in {edit.line: edit for edit in reversed(edits)}.values():
+        edited = set()
+        for edit in edits:
             line, ending = lines[edit.line - 1]
             start = edit.column - 1
-            if start <= len(line) and line.startswith(edit.old, start):
+            if edit.line not in edited and start <= len(line) and line.startswith(edit.old, start):
+                edited.add(edit.line)
                 new = edit.new.replace("\n", ending or usual)
                 lines[edit.line - 1] = line[:start] + new + line[start + len(edit.old) :], ending
         earlier, self.text = self.text, mark + "".join(map("".join, lines))

@@ -112,7 +112,7 @@ class LineChecks:
 
     def _references(self, statement: Statement, key: str) -> None:
         # In these, $(NAME) is filled in later, from a job or a route.
-        if not self.audit.is_whole or statement.operator == "@=" or key.startswith(("job_transform_", "job_router_")):
+        if statement.operator == "@=" or key.startswith(("job_transform_", "job_router_")):
             return
         for part in template(statement.value).parts if "$(" in statement.value else ():
             if not isinstance(part, Reference) or part.default or part.computed_name or self._is_defined(part.key):
@@ -123,6 +123,8 @@ class LineChecks:
             fix = "Define it, or write its value here."
             if (knob := knobs.named(part.key)) and knob.kind == "macro":
                 fix = "HTCondor defines it only after use FEATURE : UWCS_Desktop_Policy_Values; add that line above."
+            elif not self.audit.is_whole:  # a file that was not read may define it
+                continue
             elif intended := self._suggest(lambda name=name: self._intended_macro(name)):  # type: ignore[misc]
                 fix = f"Did you mean $({intended})?"
             self.audit.add("C05", statement.error(f"nothing defines $({name}), so it is empty here", fix), word)

@@ -121,6 +121,8 @@ DAG_RULES = [
 GENERAL_RULES = [
     Rule("L01", NOTE, "Text that comes from a command or a device, and was not checked",
          "`include command : make-config`", "Save the text in a file, and lint that."),
+    Rule("L02", ERROR, "A no-break space where a blank belongs, as in text copied from a web page",
+         "U+00A0 before `=`", "Replace it with a plain space.", fixable=True),
 ]  # fmt: skip
 
 INVENTORY_RULES = [

@@ -146,7 +146,7 @@ class SubmitCheck:
         is_set = error.topic not in COMMANDS or any(
             spelling.lower() in job.macros.defined for spelling in COMMANDS[error.topic].spellings
         )
-        if not is_set and self._lost_lines():
+        if not is_set and (self.audit.failures or not self.audit.is_whole):
             return
         is_java = error.topic in ("universe", "arguments") and "main class" in error.cause
         self.audit.add("S08" if is_java else "S13" if error.topic == "arguments" else "S19", error, "", ERROR)
@@ -175,7 +175,7 @@ class SubmitCheck:
         for path, (commands, error) in faults.items():
             by_command.setdefault(command_naming(job, path, commands), []).append(error)
         for name, errors in by_command.items():
-            more = f" (nor can {len(errors) - 1} more be used)" if len(errors) > 1 else ""
+            more = f" (and so for at least {len(errors) - 1} more)" if len(errors) > 1 else ""
             place = job.error(name, errors[0].cause + more, errors[0].fix)
             if "Windows line endings" in place.cause:
                 self.audit.add("S11", place)

@@ -99,6 +99,8 @@ class Reader:
             raise statement.error("queue takes no equals sign", FORMS)
         if not (name.isascii() and ("_" + name.replace(".", "_")).isidentifier()) or not name:
             fix = did_you_mean(name.replace(" ", "_"), list(COMMANDS)) or "Use letters, digits and _ only."
+            if "\xa0" in name:
+                fix = "Replace the no-break spaces with plain ones; `poolctl lint --fix` does."
             raise statement.error(f"{statement.name!r} cannot be the name of a command or macro", fix)
         try:
             self.macros.define(name, value, statement.lines.path, statement.line)

@@ -32,6 +32,11 @@ def test_an_old_configuration(bench):
     assert bench.findings("condor_config")[0]["fix"] == "Did you mean ALLOW_WRITE?"
 
 
+def test_old_policy_macros_are_named_even_when_the_local_file_is_elsewhere(bench):
+    text = "LOCAL_CONFIG_FILE = /srv/gone\nSTART = $(UWCS_START) && $(FROM_THERE)\n"
+    assert bench.lint("condor_config", text, *UPSTREAM) == [("C10", 1), ("C05", 2)]
+
+
 def test_a_rank_over_three_lines_has_both_its_mistakes_named_and_repaired(bench):
     assert bench.lint("sim.cmd", UNJOINED_RANK) == [("S03", 3), ("S04", 4), ("S03", 4), ("S14", 6)]
     assert bench.places("sim.cmd", "--fix") == [("S14", 6)]
@@ -52,7 +57,7 @@ def test_memory_in_requirements_and_numbered_inputs(bench):
 def test_the_standard_universe_with_directories_still_to_make(bench):
     text = "Executable = run.sh\nUniverse = standard\nInput = in\nOutput = o\ninitialdir = part_$(Process)\nQueue 3\n"
     assert bench.lint("job", text, *UPSTREAM) == [("S02", 2), ("S07", 5)]
-    assert "part_0 does not exist (nor can 2 more be used)" in bench.findings("job")[-1]["cause"]
+    assert "part_0 does not exist (and so for at least 2 more)" in bench.findings("job")[-1]["cause"]
 
 
 def test_a_file_that_stops_short_of_queue(bench):
@@ -66,6 +71,14 @@ def test_java_by_its_marketing_number_and_with_no_class(bench):
     assert bench.lint("job", text % "arguments = Tool", "--ads", "slots") == [("S09", 4)]
     assert '"1.7.0_9"' in bench.out.replace("\\", "")
     assert bench.lint("job", text % "") == [("S08", 1)]
+
+
+def test_text_copied_from_a_web_page(bench):
+    text = 'Executable~ = run.sh\n~~Output~~=~o~# mine\n+Title = "a~b"\nQueue~2\n'.replace("~", "\u00a0")
+    assert bench.lint("job", text) == [("L02", 1), ("L02", 2), ("S06", 2), ("S22", 2), ("L02", 4)]
+    bench.run("job", "--fix")
+    fixed = 'Executable  = run.sh\n  # mine\n  Output  = o\n+Title = "a\u00a0b"\nQueue 2\n'
+    assert (bench.directory / "job").read_text() == fixed
 
 
 def test_attribute_spellings_are_no_mistake(bench):

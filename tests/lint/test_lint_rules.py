@@ -61,6 +61,7 @@ CONFIG = [
     ("C21", "NUM_CPUS = four", "NUM_CPUS = 2 * $(DETECTED_CPUS)"),
     ("C22", "START = Project != undefined", "START = Project =!= undefined"),
     ("L01", "include command : date", "# include command : date"),
+    ("L02", "START\u00a0= true", "COLLECTOR_NAME = Room\u00a012"),
 ]  # fmt: skip
 # Each follows a line that names the script. Those with no queue line of their own get one, but for S01.
 SUBMIT = [

@@ -31,7 +31,8 @@ KINDS = ("text", "path", "list", "integer", "number", "size", "boolean", "expres
 PLACEHOLDERS = {
     "<n>": r"\d+",
     "<name>": r"[\w.]+",
-    "<subsys>": "(master|procd|collector|negotiator|schedd|shadow|startd|starter|dagman|tool|submit|gateway|cedar|ckpt_server|gridmanager)",
+    "<subsys>": "(master|procd|collector|negotiator|schedd|shadow|startd|starter|dagman|tool|submit"
+    "|gateway|cedar|ckpt_server|gridmanager)",
 }
 ALWAYS_DETECTED = frozenset(
     (
