@@ -6,6 +6,9 @@ all:
     pool_domain: pool.example
     pool_users:
       - {name: user1, uid: 2001, workgroup: physics}
+    # pool_java: true
+    # pool_web: true
+    # pool_packages: [openmpi-bin]
     pool_config:
       COLLECTOR_NAME: Example pool
   children:

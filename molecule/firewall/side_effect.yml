@@ -16,6 +16,28 @@
       vars:
         open_to: {c-head: [22], c-wn4: [22, 9700]}
 
+    - name: Open the ranks' ports between workers, and make every host a gateway for anyone
+      ansible.builtin.include_role:
+        name: firewall
+      vars: &opened_wide
+        __pool_members: "{{ (founders[1:] + [newcomer]) | map('combine', {'roles': ['execute', 'gateway']}) }}"
+        pool_firewall_parallel: true
+        pool_gateway_networks: [0.0.0.0/0, 192.168.56.208/28]
+
+    - name: Note what a second run does
+      ansible.builtin.include_role:
+        name: firewall
+      vars: *opened_wide
+
+    - name: Expect it to change nothing
+      ansible.builtin.assert:
+        that: __pool_opened is not changed
+
+    - name: Expect high ports to be open to the worker alone, and the pool's to anyone
+      ansible.builtin.import_tasks: tasks/expect.yml
+      vars:
+        open_to: {c-head: [22, 9618], c-wn4: [22, 9618, 9700]}
+
     - name: Remove the rules
       ansible.builtin.include_role:
         name: firewall

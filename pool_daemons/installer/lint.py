@@ -17,6 +17,14 @@ from pool_daemons.lint.findings import Finding
 from pool_daemons.lint.rule import ERROR, WARNING
 
 USUAL_PREFIX = 24
+# Hosts behind one address differ in one of these.
+ROUTE_TO_A_HOST = (
+    "ansible_port",
+    "ansible_ssh_port",
+    "ansible_ssh_args",
+    "ansible_ssh_common_args",
+    "ansible_ssh_extra_args",
+)
 
 
 def lint_inventory(path: str | os.PathLike[str]) -> list[Finding]:
@@ -25,7 +33,7 @@ def lint_inventory(path: str | os.PathLike[str]) -> list[Finding]:
     if places.syntax_errors:
         return [_at(place, "I06", problem, "Correct the YAML.") for place, problem in places.syntax_errors]
     try:
-        linter = Linter(places, *loading.load(path))
+        linter = Linter(places, *loading.load(path, inert=True))
     except PoolError as error:
         return [_at(places.top, "I06", error.cause, error.fix)]
     findings = linter.inventory()
@@ -45,11 +53,13 @@ class Linter:
     def __init__(self, places: Places, groups: Groups, hostvars: HostVars) -> None:
         self.places = places
         self.groups = groups
+        self.hostvars = hostvars
         self.groups_of = inventory.groups_by_host(groups)
         self.hosts, self.mistakes = inventory.examine(groups, hostvars)
 
     def inventory(self) -> list[Finding]:
         errors = [*self.mistakes, *members.name_clashes([members.as_listed(host) for host in self.hosts])]
+        errors += self._shared_logins()
         doubts = [*self._misspelt_groups(), *_outside_the_network(self.hosts)]
         return in_order(
             [
@@ -83,6 +93,14 @@ class Linter:
     def _place(self, host: str, mistake: Mistake, severity: str) -> Finding:
         owners = [host, *self.groups_of[host]] if host else []
         return _at(self.places.find(mistake.keys, owners), mistake.rule, mistake.cause, mistake.fix, severity)
+
+    def _shared_logins(self) -> Iterator[tuple[str, Mistake]]:
+        owners: dict[str, str] = {}
+        for host in self.hosts:
+            login = repr([host.reached_at, *map(self.hostvars[host.name].get, ROUTE_TO_A_HOST)])
+            if host.reached_at and (owner := owners.setdefault(login, host.name)) != host.name:
+                cause = f"{host.reached_at} is also {owner}'s"
+                yield host.name, Mistake("I02", "ansible_host", cause, "Give each host its own ansible_host.")
 
     def _misspelt_groups(self) -> Iterator[tuple[str, Mistake]]:
         for role in ROLES:

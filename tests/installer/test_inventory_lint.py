@@ -88,12 +88,23 @@ def test_a_knob_is_reported_where_the_inventory_sets_it(tmp_path):
     ("name", "text", "expected"),
     [
         ("hosts", "[Manager]\nhead\n[submit]\nhead\n[execute]\nwn1\n", "hosts:1:2 error I01"),
+        ("hosts", f"{SMALLEST}wn2 ansible_host=wn1\nwn3 ansible_host=wn1 ansible_port=2222\n", "hosts:7:5 error I02"),
         ("hosts", "[manager]\nhead oops\n", "hosts:1:1 error I06"),
         ("hosts.yml", "all:\n  hosts:\n\thead:\n", "hosts.yml:3:1 error I06"),
     ],
 )
 def test_an_unusable_inventory_is_one_finding(tmp_path, name, text, expected):
     assert found(tmp_path, {name: text}) == [expected]
+
+
+def test_linting_runs_nothing_that_the_inventory_names(tmp_path):
+    variables = f"pool_domain: '{{{{ other }}}}'\nother: \"{{{{ lookup('pipe', 'touch {tmp_path}/ran; echo a') }}}}\"\n"
+    assert found(tmp_path, {"hosts": SMALLEST, "group_vars/all.yml": variables}) == []
+    script = write(tmp_path, {"script": f"#!/bin/sh\ntouch {tmp_path}/ran\n"})
+    script.chmod(0o755)
+    assert [finding.rule for finding in lint_inventory(script)] == ["I06"]
+    assert not (tmp_path / "ran").exists()
+    assert read_hosts(tmp_path / "hosts")[0].fqdn == "head.a"
 
 
 def test_hosts_come_with_their_logins(tmp_path):

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pool_firewalls import firewalld, nftables, ufw
-from pool_firewalls.openings import FirewallError, Opening, wanted
+from pool_firewalls.openings import FirewallError, Opening, to_networks, wanted
 
 HEAD, WORKER = Opening("192.168.56.210", 9618), Opening("192.168.56.211", 9618)
 SSH_RULE = 'rule family="ipv4" source address="192.168.56.1" port port="22" protocol="tcp" accept'
@@ -114,6 +114,21 @@ def test_nftables_replaces_only_its_own_rule_and_only_when_it_differs():
         "delete rule inet filter input handle 7; "
         'insert rule inet filter input ip saddr { 192.168.56.210 } tcp dport { 9618 } accept comment "pool-daemons"'
     )
+
+
+def test_networks_and_ranges_are_read_back_as_they_were_written():
+    opened = to_networks(["10.0.0.0/8"], 9618) | to_networks([HEAD.source], 1024, 65535)
+    network, ports = {"prefix": {"addr": "10.0.0.0", "len": 8}}, {"range": [1024, 65535]}
+    entries = [
+        chain("filter", "input", hook="input", policy="drop"),
+        rule("filter", "input", {"match": {"right": network}}, {"match": {"right": 9618}}, comment="pool-daemons"),
+        rule("filter", "input", {"match": {"right": HEAD.source}}, {"match": {"right": ports}}, comment="pool-daemons"),
+    ]
+    ruleset = nftables.Ruleset({"nftables": entries})
+    assert nftables.live_script(opened, ruleset, ruleset.guards(ufw_running=False)) == ""
+    added = "".join(f"{' '.join(command[:-1])} '{command[-1]}'\n" for command in ufw.commands(opened, ""))
+    assert "port 1024:65535 proto" in added
+    assert ufw.commands(opened, added) == []
 
 
 def test_a_chains_name_cannot_become_a_command():

@@ -5,3 +5,4 @@
     ports: "{{ [pool_port] + ([__pool_nfs_port] if __pool_serves_nfs else []) }}"
     extra: "{{ __pool_extra_openings | selectattr('role', 'in', __pool_own_roles) | map(attribute='opening') }}"
   when: pool_firewall | bool
+  register: __pool_opened
