@@ -29,6 +29,7 @@ class Request:
 
     pool_dir: str = ""
     roles: list[str] = field(default_factory=list)
+    is_upstream: bool = False
 
 
 @dataclass
@@ -56,6 +57,7 @@ class Configuration:
     troubles: list[Trouble] = field(default_factory=list)
     knobs: dict[str, str] = field(default_factory=dict)
     files: list[str] = field(default_factory=list)
+    unread: str = ""  # the installer's file, if it is not among them
     owner: int = 0
     is_trusted: bool = True  # whether the probe may run the programs that it names
     is_personal: bool = False

@@ -1,12 +1,13 @@
 """Examines every host of an inventory, side by side."""
 
+import hashlib
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from functools import partial
+from typing import Any
 
 from pool_daemons import ssh
 from pool_daemons.doctor import shipping
-from pool_daemons.doctor.facts import Request
+from pool_daemons.doctor.facts import Facts, Request
 from pool_daemons.doctor.rules.pool import Pool
 from pool_daemons.doctor.shipping import Examined, Run
 from pool_daemons.errors import PoolError
@@ -20,11 +21,27 @@ LOGIN_SECONDS = 30
 
 def examine_pool(hosts: list[Host], forks: int, password: str = "") -> list[Finding]:
     sources = shipping.own_sources() | _survey_sources()
+    tables: dict[str, Any] = {}
+
+    def visit(host: Host) -> tuple[Examined | None, list[Finding]]:
+        each, findings = _visit(host, sources, password)
+        if each:
+            _share_tables(each.facts, tables)
+        return each, findings
+
     with ThreadPoolExecutor(forks) as threads:
-        visits = list(threads.map(partial(_visit, sources=sources, password=password), hosts))
+        visits = list(threads.map(visit, hosts))
     examined = {each.name: each for each, _ in visits if each}
     findings = [finding for _, own in visits for finding in own] + Pool(hosts, examined).judge()
     return sorted(findings, key=lambda finding: (finding.path, finding.rule))
+
+
+def _share_tables(facts: Facts, tables: dict[str, Any]) -> None:
+    """Every host lists every other. Keeping equal lists once stops memory from growing with the pool's square."""
+    for owner, name in (facts, "peers"), (facts.names, "hosts_file"), (facts.names, "known_hosts"):
+        if owner:
+            table = getattr(owner, name)
+            setattr(owner, name, tables.setdefault(hashlib.sha256(repr((name, table)).encode()).hexdigest(), table))
 
 
 def _survey_sources() -> dict[str, str]:
@@ -43,7 +60,7 @@ def _survey_sources() -> dict[str, str]:
 
 def _visit(host: Host, sources: dict[str, str], password: str) -> tuple[Examined | None, list[Finding]]:
     findings = []
-    request = Request(host.settings["pool_dir"], host.roles)
+    request = Request(host.settings["pool_dir"], host.roles, host.settings["pool_engine"] == "htcondor")
     try:
         with ExitStack() as connection:
             run: Run = shipping.run_here

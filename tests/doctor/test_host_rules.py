@@ -99,6 +99,7 @@ FAULTS = [
     ("wn1: warning H01: .* commands do not find",
      put("wn1.boot", unit_variable=CONFIG, default_config="", profiles={})),
     ("wn1: warning H01: /etc/profile sets CONDOR_CONFIG to /old", put("wn1.boot", profiles={"/etc/profile": "/old"})),
+    ("wn1: error H01: HTCondor does not read /pool/x", put("wn1.configuration", unread="/pool/x")),
     ("wn1: warning H01: condor.service is disabled", put("wn1.boot", unit_state="disabled")),
     ("wn1: warning H01: condor.service is not installed", put("wn1.boot", unit_state="")),
     ("head: error H02: .*pool_password .* open .*chown 0 .* chmod 600 .* anew", put(PASSWORD, mode=0o644)),

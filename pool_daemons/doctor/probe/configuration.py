@@ -36,14 +36,22 @@ def gather(request: Request, boot: Boot) -> Configuration:
     found.is_upstream = bool(architecture_of(os.path.join(found.text("SBIN"), "condor_master")))
     if found.is_upstream and found.is_trusted:
         _ask_upstream(found)
+    installed = os.path.realpath(_installed(request))
+    if request.is_upstream and found.is_complete and installed not in map(os.path.realpath, found.files):
+        found.unread = installed
     return found
+
+
+def _installed(request: Request) -> str:
+    return os.path.expanduser(os.path.join(request.pool_dir or DEFAULT_POOL_DIR, "etc/condor_config"))
 
 
 def locate(request: Request, boot: Boot) -> str:
     """The pool's own file is examined even where nothing leads to it."""
-    pool_dir = os.path.expanduser(request.pool_dir or DEFAULT_POOL_DIR)
-    installed = os.path.join(pool_dir, "etc/condor_config")
-    if request.pool_dir:
+    installed = _installed(request)
+    if request.is_upstream:  # the first file is the package's, and leads to the installer's
+        places = [boot.default_config, boot.unit_variable]
+    elif request.pool_dir:
         places = [installed, boot.unit_variable, boot.default_config, *boot.profiles.values()]
     elif named := os.environ.get("CONDOR_CONFIG"):
         return os.path.abspath(named)
@@ -85,6 +93,7 @@ def _ask_upstream(found: Configuration) -> None:
     if not failure:
         values = {name.upper(): value.strip() for name, value in re.findall(r"(?m)^(\w+) =(.*)", dump)}
         found.knobs = {knob: values.get(knob, "") for knob in KNOBS.split() if not knob.startswith("POOL_")}
+        found.files = re.findall(r"(?m)^#\s+(/.*[^|\n])$", dump) or found.files
         found.troubles, found.is_complete = [], True
     elif "rror" in failure and not found.troubles:  # any other failure is the program's
         found.troubles = [Trouble("HTCondor cannot read it", f"Run `{tool} -summary` to see why.")]

@@ -50,7 +50,7 @@ def gather(request: Request) -> Facts:
     if found.files:
         _gather_installation(facts, found)
         if not found.is_personal:
-            _gather_system(facts, found, request.pool_dir or found.text("RELEASE_DIR"))
+            _gather_system(facts, found)
     facts.ended = time.time()
     return facts
 
@@ -78,11 +78,11 @@ def _gather_installation(facts: Facts, found: Configuration) -> None:
             facts.tokens += credentials.tokens_in(directory, is_system)
 
 
-def _gather_system(facts: Facts, found: Configuration, pool_dir: str) -> None:
+def _gather_system(facts: Facts, found: Configuration) -> None:
     uid = found.text("CONDOR_IDS").partition(".")[0]
     facts.accounts = _accounts(int(uid) if uid.isdecimal() else None)
     with _part(facts, "the other hosts' names and ports"):
-        facts.peers = network.recorded_peers(pool_dir)
+        facts.peers = network.recorded_peers(found)
     with _part(facts, "host names"):
         facts.names = network.names(found)
     with _part(facts, "the other hosts' ports"):

@@ -15,8 +15,10 @@ from pool_daemons.wire.knock import knock
 CALLED = {"manager": ["submit", "execute"], "submit": ["execute"], "execute": ["submit", "checkpoint"]}
 
 
-def recorded_peers(pool_dir: str) -> list[Peer]:
-    members = json.loads(text_of(os.path.join(pool_dir, "etc/members.json")) or "[]")
+def recorded_peers(configuration: Configuration) -> list[Peer]:
+    """The installer keeps its record beside its configuration file."""
+    places = [os.path.join(os.path.dirname(os.path.realpath(path)), "members.json") for path in configuration.files]
+    members = json.loads(next(filter(None, map(text_of, places)), "[]"))
     return [Peer(*(member[key] for key in ("name", "address", "roles", "names", "ssh_keys"))) for member in members]
 
 

@@ -27,6 +27,8 @@ def found_at_boot(facts: Facts) -> Iterator[Problem]:
         )
     elif boot.default_config != path and path not in boot.profiles.values():
         yield Problem("H01", f"the service reads {path}, which users' commands do not find", relink, WARNING)
+    if facts.configuration.unread:
+        yield Problem("H01", f"HTCondor does not read {facts.configuration.unread}", "Run site.yml.")
     for profile, named in boot.profiles.items():
         if named != path:
             cause = f"{profile} sets CONDOR_CONFIG to {named}, so login shells do not read {path}"
