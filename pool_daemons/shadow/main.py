@@ -6,15 +6,18 @@ import threading
 import weakref
 from collections.abc import Callable, Iterable
 
+from pool_daemons.checkpoint import sets
 from pool_daemons.daemon.helper import STARTED_HOW, Helper, Stream
 from pool_daemons.daemon.process import explain
 from pool_daemons.disk import sync_path
 from pool_daemons.errors import PoolError
 from pool_daemons.shadow.user_logs import UserLogs
+from pool_daemons.shadow.wanted import pack_wanted
 from pool_daemons.transfer.packing import pack
 from pool_daemons.transfer.records import TransferError, failed, shown
 from pool_daemons.transfer.staging import Staging
 from pool_daemons.transfer.unpacking import unpack
+from pool_daemons.wire.checkpoints import ReceiveSet, SendSet, SendWanted
 from pool_daemons.wire.files import (
     MOST_REMARKS,
     AppendEvents,
@@ -27,6 +30,8 @@ from pool_daemons.wire.files import (
     SendInputs,
     WriteOutput,
 )
+
+SET_NAME = b"/checkpoint"
 
 
 class Shadow:
@@ -42,6 +47,9 @@ class Shadow:
                 SendInputs: self.send_inputs,
                 ReceiveOutputs: self.receive_outputs,
                 CopyFiles: self.copy_files,
+                SendWanted: self.send_wanted,
+                SendSet: self.send_set,
+                ReceiveSet: self.receive_set,
                 WriteOutput: self.write_output,
                 RemoveSpooled: lambda request: self.helper.in_thread(lambda: remove_tree(request.path)),
                 Mail: lambda request: self.helper.in_thread(lambda: self.mail(request)),
@@ -56,6 +64,23 @@ class Shadow:
 
     def send_inputs(self, request: SendInputs) -> None:
         self.helper.transfer(request.stream, lambda stream: stream.send(pack(request.sources, request.saved)))
+
+    def send_wanted(self, request: SendWanted) -> None:
+        self.helper.transfer(request.stream, lambda stream: stream.send(pack_wanted(request)))
+
+    def send_set(self, request: SendSet) -> None:
+        self.helper.transfer(request.stream, lambda stream: stream.send(sets.load(request.directory + SET_NAME)))
+
+    def receive_set(self, request: ReceiveSet) -> None:
+        def receive(stream: Stream) -> None:
+            try:
+                prepare_directory(request.directory, fresh=True)
+                size = sets.store(stream.chunks(), request.directory + SET_NAME, stream.check)
+                self.helper.send(Received(request.stream, size))
+            except TransferError as error:
+                self.helper.send(Received(request.stream, trouble=error.trouble))
+
+        self._in_turn(request.stream, os.fsdecode(request.directory), receive)
 
     def receive_outputs(self, request: ReceiveOutputs) -> None:
         self._receive(request, request.label, Stream.chunks)
@@ -79,7 +104,10 @@ class Shadow:
                 staging.discard()
             self.helper.send(Received(request.stream, size, trouble or staging.trouble, staging.remarks[:MOST_REMARKS]))
 
-        # A cancelled attempt may still be at work on the same temporary files.
+        self._in_turn(request.stream, label, receive)
+
+    def _in_turn(self, number: int, label: str, receive: Callable[[Stream], None]) -> None:
+        """A cancelled attempt may still be at work on the same temporary files."""
         turn = self.turns.setdefault(label, threading.Lock())
 
         def receive_in_turn(stream: Stream) -> None:
@@ -87,7 +115,7 @@ class Shadow:
                 stream.check()
                 receive(stream)
 
-        self.helper.transfer(request.stream, receive_in_turn)
+        self.helper.transfer(number, receive_in_turn)
 
     def write_output(self, request: WriteOutput) -> None:
         flags = os.O_WRONLY | os.O_CREAT | os.O_NONBLOCK | (0 if request.offset else os.O_TRUNC)

@@ -150,7 +150,7 @@ class Runs:
     # From starters
 
     def prepared(self, starter: Helper, message: files.Prepared) -> None:
-        run = self._of(starter, message.scratch)
+        run = self.of(starter, message.scratch)
         if run is None or run.stage != "preparing":
             return
         self.core.streams.drop(run.route, cancel=message.trouble is not None)
@@ -165,7 +165,7 @@ class Runs:
             self._spawn(run)
 
     def finished(self, starter: Helper, message: files.Finished) -> None:
-        run = self._of(starter, message.scratch)
+        run = self.of(starter, message.scratch)
         if run and run.draft:
             ending, run.draft = run.draft, None
             ending.disk_kb = max(message.disk_kb, run.disk_kb)
@@ -180,7 +180,7 @@ class Runs:
             self.core.tell(run.schedd, message)
 
     def disk_measured(self, starter: Helper, message: files.DiskMeasured) -> None:
-        if run := self._of(starter, message.scratch):
+        if run := self.of(starter, message.scratch):
             run.disk_kb = max(run.disk_kb, message.disk_kb)
             self.core.usage.check_disk(run, message.disk_kb)
 
@@ -290,7 +290,7 @@ class Runs:
 
     # Steps
 
-    def _of(self, starter: Helper, scratch: str) -> Run | None:
+    def of(self, starter: Helper, scratch: str) -> Run | None:
         run = self.by_scratch.get(scratch)
         return run if run and run.account == starter.account else None
 

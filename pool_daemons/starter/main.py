@@ -3,13 +3,17 @@
 import errno
 import os
 import sys
+from collections.abc import Callable
 
 from pool_daemons.daemon.helper import STARTED_HOW, Helper, Stream
 from pool_daemons.daemon.process import explain
-from pool_daemons.starter.scratch import ScratchDirectory, read_part, remove_path, sync, tail
+from pool_daemons.starter import checkpoints
+from pool_daemons.starter.ledger import Ledger
+from pool_daemons.starter.scratch import IMAGE, ScratchDirectory, read_part, remove_path, sync, tail
 from pool_daemons.transfer.packing import pack
 from pool_daemons.transfer.records import TransferError, failed
 from pool_daemons.transfer.unpacking import Scratch, unpack
+from pool_daemons.wire.checkpoints import Attend, PackSet
 from pool_daemons.wire.files import (
     CHUNK_BYTES,
     Discard,
@@ -36,6 +40,7 @@ class Starter:
         self.replies: list[Message] = []
         self.finishing: list[Finish] = []
         self.filling: dict[str, bool] = {}  # directories still getting inputs, and whether each is then to go
+        self.attended: dict[str, Callable[[], None]] = {}  # standard jobs' directories, and how to stop that
 
     def run(self) -> None:
         self.helper.serve(
@@ -44,6 +49,8 @@ class Starter:
                 Prepare: self.prepare,
                 Finish: lambda request: self.finishing.append(request),
                 Pack: self.pack,
+                PackSet: self.pack_set,
+                Attend: lambda request: self.attend(request.scratch),
                 Peek: lambda request: self.helper.in_thread(lambda: self.peek(request)),
                 MeasureDisk: lambda request: self.helper.in_thread(lambda: self.measure(request)),
                 Discard: self.discard,
@@ -80,10 +87,13 @@ class Starter:
 
         def receive(stream: Stream) -> None:
             try:
-                self.helper.send(fill(scratch, request, stream))
+                prepared = fill(scratch, request, stream)
+                if request.standard and not prepared.trouble:
+                    self.attend(request.scratch)
+                self.helper.send(prepared)
             finally:
                 if self.filling.pop(request.scratch):
-                    scratch.remove()
+                    self.remove(request.scratch)
 
         self.filling[request.scratch] = False
         self.helper.transfer(request.stream, receive)
@@ -91,7 +101,22 @@ class Starter:
     def discard(self, request: Discard) -> None:
         if request.scratch in self.filling:
             self.filling[request.scratch] = True
-        self.helper.in_thread(ScratchDirectory(request.scratch).remove)
+        self.helper.in_thread(lambda: self.remove(request.scratch))
+
+    def remove(self, name: str) -> None:
+        if stop := self.attended.pop(name, None):
+            stop()
+        ScratchDirectory(name).remove()
+
+    def attend(self, name: str) -> None:
+        from pool_daemons.starter.following import Attendant  # most starters never need it
+
+        if name not in self.attended:
+            self.attended[name] = Attendant(self.helper, name).stop
+
+    def pack_set(self, request: PackSet) -> None:
+        scratch = ScratchDirectory(request.scratch)
+        self.helper.transfer(request.stream, lambda stream: stream.send(checkpoints.packed(scratch)))
 
     def pack(self, request: Pack) -> None:
         scratch = ScratchDirectory(request.scratch)
@@ -99,7 +124,7 @@ class Starter:
         def send(stream: Stream) -> None:
             sources = [found for source in request.sources for found in scratch.located(source)]
             if request.changed:
-                sources += scratch.changed_files(request.inputs)
+                sources += Ledger(scratch).changes() if scratch.is_standard() else scratch.changed_files(request.inputs)
             stream.send(pack(sources, hide=scratch.path + b"/"))
 
         self.helper.transfer(request.stream, send)
@@ -118,13 +143,18 @@ class Starter:
 def fill(scratch: ScratchDirectory, request: Prepare, stream: Stream) -> Prepared:
     destination = Scratch(scratch.path)
     try:
-        size, trouble = unpack(stream.chunks(), destination)
-        if request.urls and not trouble:
+        if request.resumes:
+            size, trouble = checkpoints.restore(scratch, stream.chunks())
+        else:
+            size, trouble = unpack(stream.chunks(), destination)
+        if request.urls and not (trouble or request.resumes):
             from pool_daemons.starter.downloads import download  # slow to import
 
             size += sum(download(url, scratch.path, destination.saved or (), stream.check) for url in request.urls)
         try:
             scratch.link_streams()
+            if request.standard and not request.resumes:
+                Ledger(scratch).note_inputs()
             return Prepared(request.scratch, size, scratch.snapshot(destination.saved or set()), trouble)
         except OSError as error:
             raise failed("write in", scratch.path, error) from None
@@ -144,7 +174,9 @@ def finish(request: Finish) -> Finished:
     finished.disk_kb = scratch.disk_kb()
     if request.remove:
         scratch.remove()
-    else:
+    elif os.path.exists(scratch.beside(IMAGE)):
+        finished.has_image, finished.obstacle = True, checkpoints.obstacle(scratch)
+    elif request.outputs is not None or not scratch.is_standard():
         finished.left_behind = scratch.left_behind(request.inputs, request.outputs)
     return finished
 

@@ -12,6 +12,7 @@ from pool_daemons.transfer.records import (
     MAX_DEPTH,
     MAX_NAME_BYTES,
     PROBLEM,
+    REMOVED,
     SAVED,
     TransferError,
     failed,
@@ -37,6 +38,10 @@ def pack(sources: list[Source], saved: bytes = b"", hide: bytes = b"") -> Iterat
     return _gathered(pieces())
 
 
+def pack_refusal(error: TransferError) -> list[bytes]:
+    return [_problem(error) + record(END)]
+
+
 def _gathered(pieces: Iterable[bytes]) -> Iterator[bytes]:
     waiting: list[bytes] = []
     size = 0
@@ -54,8 +59,13 @@ def _entry(source: Source, above: tuple[Identity, ...], hide: bytes) -> Iterator
     try:
         if len(source.name) > MAX_NAME_BYTES:
             raise OSError(errno.ENAMETOOLONG, os.strerror(errno.ENAMETOOLONG))
+        if source.removed:
+            yield record(REMOVED, source.name)
+            return
         status = os.stat(source.path)
-        if stat.S_ISDIR(status.st_mode) and not source.executable:
+        if source.empty and (stat.S_ISDIR(status.st_mode) or stat.S_ISREG(status.st_mode)):
+            yield record(DIRECTORY if stat.S_ISDIR(status.st_mode) else FILE, source.name, stat.S_IMODE(status.st_mode))
+        elif stat.S_ISDIR(status.st_mode) and not source.executable:
             yield from _directory(source, status, above, hide)
         elif stat.S_ISREG(status.st_mode):
             yield from _file(source, label)

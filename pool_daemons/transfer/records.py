@@ -9,6 +9,7 @@ HEADER = struct.Struct("!cHHQq")
 FILE, DIRECTORY = b"F", b"D"
 SAVED = b"S"  # the files after this were saved by an earlier run
 PROBLEM = b"P"  # the name says what could not be sent; the stream goes on
+REMOVED = b"R"  # the job removed this name
 END = b"E"
 
 MAX_NAME_BYTES = 4096

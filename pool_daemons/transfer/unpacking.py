@@ -12,6 +12,7 @@ from pool_daemons.transfer.records import (
     FILE,
     HEADER,
     PROBLEM,
+    REMOVED,
     SAVED,
     TransferError,
     check_name,
@@ -32,6 +33,8 @@ class Destination(Protocol):
     def drop_last_file(self) -> None: ...
 
     def expect_saved_files(self) -> None: ...
+
+    def remove(self, name: bytes) -> None: ...
 
 
 class Reader:
@@ -69,6 +72,9 @@ def unpack(chunks: Iterable[bytes], destination: Destination) -> tuple[int, Trou
             problem = problem or Trouble(shown(name), mode)
         elif kind == SAVED:
             destination.expect_saved_files()
+        elif kind == REMOVED:
+            check_name(name)
+            destination.remove(name)
         elif kind == DIRECTORY:
             check_name(name)
             destination.add_directory(name, mode & 0o777 | 0o700)
@@ -117,8 +123,9 @@ def create(path: bytes, flags: int, mode: int) -> int:
 class Scratch:
     """Inputs go straight into a new directory. They keep their times, so that any later write shows."""
 
-    def __init__(self, directory: bytes) -> None:
+    def __init__(self, directory: bytes, exact_modes: bool = False) -> None:
         self.directory = directory
+        self.exact_modes = exact_modes  # whatever our umask
         self.saved: set[bytes] | None = None
 
     def add_directory(self, name: bytes, mode: int) -> None:
@@ -138,6 +145,8 @@ class Scratch:
             try:
                 write_with_holes(handle, contents)
                 os.utime(handle, ns=(modified, modified))
+                if self.exact_modes:
+                    os.fchmod(handle, mode)
             finally:
                 os.close(handle)
         except FileExistsError:
@@ -153,3 +162,6 @@ class Scratch:
 
     def expect_saved_files(self) -> None:
         self.saved = set()
+
+    def remove(self, name: bytes) -> None:
+        """Only outputs say that."""

@@ -28,6 +28,8 @@ class Source(Struct):
     name: bytes
     executable: bool = False
     optional: bool = False
+    empty: bool = False  # without its contents or entries
+    removed: bool = False  # only word that the name is gone
 
 
 class Placement(Struct):
@@ -37,6 +39,7 @@ class Placement(Struct):
     remaps: dict[bytes, bytes] = {}
     in_place: list[bytes] = []  # names whose destination is being watched, and must stay the same file
     logs: list[bytes] = []  # which no output may replace
+    removes: bool = False  # files that the sender says are gone
 
 
 class Chunk(Message):
@@ -162,6 +165,8 @@ class Prepare(Message):
     machine_ad: bytes
     stream: int | None = None  # the inputs
     urls: list[str] = []
+    standard: bool = False  # the job will ask for more files as it runs
+    resumes: bool = False  # and the stream is a checkpoint set
 
 
 class Prepared(Message):
@@ -187,6 +192,8 @@ class Finished(Message):
     disk_kb: int = 0
     stderr_tail: str = ""
     left_behind: list[str] = []
+    has_image: bool = False  # a standard job has written one
+    obstacle: str = ""  # why that cannot become a checkpoint
 
 
 class Pack(Message):

@@ -77,6 +77,7 @@ class Start(Message):
     shared: WireAd | None  # None is the one that this claim was last sent
     inputs: int | None  # their stream; None runs the job in its initial directory
     resumes: bool = False  # the inputs include saved files
+    stored: tuple[str, int] | None = None  # they are that checkpoint server's set of that number instead
     waits: bool = False  # it says when it is Ready, and its program starts when it is steered to "go"
 
 
@@ -107,7 +108,7 @@ class Steer(Message):
     """To "restart" is to run the program again in its scratch directory, after its checkpoint was saved."""
 
     run: str
-    action: Literal["vacate", "remove", "hold", "kill", "suspend", "continue", "restart", "go"]
+    action: Literal["vacate", "remove", "hold", "kill", "suspend", "continue", "restart", "go", "checkpoint"]
 
 
 class Ended(Message):
@@ -124,6 +125,9 @@ class Ended(Message):
     has_files: bool = False  # the program ran in a scratch directory that is still there
     stderr_tail: str = ""
     left_behind: list[str] = []
+    platform: str = ""  # set if a standard job has left a checkpoint, which needs these features
+    server: str = ""  # where this host sends checkpoints, if not to the schedd
+    spoilt: bool = False  # the checkpoint that it was given is of no use
 
 
 class SendOutputs(Message):
