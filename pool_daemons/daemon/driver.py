@@ -7,6 +7,7 @@ from typing import Any
 
 from pool_daemons.daemon.child import Daemon
 from pool_daemons.daemon.core import PROCD, Core, Handlers, HangUp, Helper
+from pool_daemons.daemon.memory import keep_buffers
 from pool_daemons.errors import PoolError
 from pool_daemons.wire.link import Link, decoder_for, uptime
 from pool_daemons.wire.message import Failure, Message
@@ -19,6 +20,7 @@ class Driver(Daemon):
     core: Core
 
     def drive(self, core: Core, from_helper: Handlers, helper_lost: Callable[[Helper, str], object]) -> None:
+        keep_buffers()
         self.core = core
         self._from_helper = from_helper
         self._decode_helper = decoder_for(Failure, *from_helper)

@@ -11,6 +11,7 @@ from typing import Any, Union
 
 import msgspec
 
+from pool_daemons.daemon.memory import keep_buffers
 from pool_daemons.daemon.process import name_process
 from pool_daemons.wire.files import CHUNK_BYTES, WINDOW_BYTES, Cancel, Chunk, Credit
 from pool_daemons.wire.framing import HEADER_BYTES, frame
@@ -90,6 +91,7 @@ class Helper:
         self._threads.submit(guarded)
 
     def transfer(self, number: int, work: Callable[[Stream], object]) -> None:
+        keep_buffers()
         stream = self.streams[number] = Stream(self, number)
 
         def run() -> None:
@@ -117,7 +119,7 @@ class Helper:
                     break
                 buffer += landing[:count]
                 while len(buffer) >= (end := HEADER_BYTES + int.from_bytes(buffer[:HEADER_BYTES])):
-                    message = decode(buffer[HEADER_BYTES:end])
+                    message = decode(memoryview(buffer)[HEADER_BYTES:end])
                     del buffer[:end]
                     handlers[type(message)](message)
         except ConnectionError:
