@@ -15,6 +15,7 @@ ROLE_TO_ADVERTISE = {
     "Submitter": "submit",
     "Collector": "manager",
     "Negotiator": "manager",
+    "Storage": "checkpoint",
     "DaemonMaster": "",
 }
 MAX_ADS_PER_MEMBER = 20_000

@@ -30,6 +30,7 @@ SPELLINGS = (
     "m|aster",
     "ne|gotiator",
     "col|lector",
+    "sto|rage ck|ptsrvr",
     "an|y",
 )
 FLAGS = [

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     from pool_daemons.wire.client import Connection
 
-DAEMONS = ("master", "startd", "schedd", "collector", "negotiator")
+DAEMONS = ("master", "startd", "schedd", "collector", "negotiator", "ckpt_server")
 HOST_FLAGS = [
     Flag("al|l", "", "every host in the pool"),
     Flag("con|straint", "EXPR", "every host whose ad matches"),

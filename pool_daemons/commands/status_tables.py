@@ -182,6 +182,16 @@ VIEWS = {
     "master": View("DaemonMaster", "the hosts", [NAME, VERSION, UPTIME]),
     "negotiator": View("Negotiator", "the negotiator", [NAME, MACHINE, VERSION, UPTIME]),
     "collector": View("Collector", "the collector", [NAME, MACHINE, VERSION, UPTIME]),
+    "storage": View(
+        "Storage",
+        "the checkpoint servers",
+        [
+            NAME,
+            Column("AvailDisk", 12, "Disk"),
+            Column("Checkpoints", 11, "NumCheckpoints"),
+            Column("UsedDisk", 12, "CheckpointsSize"),
+        ],
+    ),
     "any": View(
         "",
         "ads of every kind",

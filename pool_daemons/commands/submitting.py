@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pool_daemons.classad import to_wire
 from pool_daemons.errors import PoolError
-from pool_daemons.jobs.status import VANILLA
+from pool_daemons.jobs.status import STANDARD, VANILLA
 from pool_daemons.wire.client import connect
 
 TYPE_CHECKING = False
@@ -58,7 +58,9 @@ def add_jobs(cluster: Cluster) -> Iterator[Message]:
 
 def match_warnings(config: Config, clusters: list[Cluster]) -> list[str]:
     """What the collector says of jobs that no slot could ever run. It judges the first job of a cluster."""
-    matched = [cluster for cluster in clusters[:CLUSTERS_CHECKED] if cluster.shared["JobUniverse"] == VANILLA]
+    matched = [
+        cluster for cluster in clusters[:CLUSTERS_CHECKED] if cluster.shared["JobUniverse"] in (VANILLA, STANDARD)
+    ]
     if not matched:
         return []
     try:

@@ -7,6 +7,7 @@ from typing import Any
 
 from pool_daemons.daemon.child import Daemon
 from pool_daemons.daemon.core import PROCD, Core, Handlers, HangUp, Helper
+from pool_daemons.daemon.lines import Line, Lines
 from pool_daemons.daemon.memory import keep_buffers
 from pool_daemons.errors import PoolError
 from pool_daemons.wire.link import Link, decoder_for, uptime
@@ -26,6 +27,7 @@ class Driver(Daemon):
         self._decode_helper = decoder_for(Failure, *from_helper)
         self._helper_lost = helper_lost
         self._helpers: dict[Helper, Link | list[Message]] = {}  # a list while it is being connected
+        self._lines = Lines(self)
         self._settling = False
         self._alarm: asyncio.TimerHandle | None = None
         self._alarm_at = 0.0
@@ -74,6 +76,8 @@ class Driver(Daemon):
         for to, message in messages:
             if to is PROCD:
                 self._procd.send(message)
+            elif type(to) is Line:
+                self._lines.tell(to, message)
             elif type(to) is Helper:
                 self._tell_helper(to, message)
             elif type(message) is HangUp:

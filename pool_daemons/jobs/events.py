@@ -8,6 +8,7 @@ from pool_daemons.classad import Scope
 from pool_daemons.jobs import values
 
 SUBMIT, EXECUTE, EVICTED, TERMINATED, IMAGE_SIZE, ABORTED = 0, 1, 4, 5, 6, 9
+CHECKPOINTED, GENERIC = 3, 8
 SUSPENDED, UNSUSPENDED, HELD, RELEASED = 10, 11, 12, 13
 GRID_UP, GRID_DOWN, GRID_SUBMIT = 25, 26, 27
 NODE_EXECUTE, NODE_TERMINATED = 14, 15
@@ -74,11 +75,16 @@ def remarks(texts: Iterable[str]) -> str:
     return "".join([f"\t{line(text)}\n" for text in texts])
 
 
-def evicted(job: Scope, reason: str, sent: int, received: int, status: int | None = None) -> str:
+def checkpointed(job: Scope, size: int) -> str:
+    return f"Job was checkpointed.\n{_usage(job, 'remote', 'Run')}\t{size}  -  Run Bytes Sent By Job For Checkpoint\n"
+
+
+def evicted(job: Scope, reason: str, sent: int, received: int, status: int | None = None, saved: bool = False) -> str:
     """With a status, the program exited and the job's policy runs it again."""
     usage = _usage(job, "remote", "Run") + _bytes("Run", sent, received)
     if status is None:
-        return f"Job was evicted.\n\t(0) CPU times\n{usage}\tReason: {line(reason)}\n{_resources(job)}"
+        how = "(1) Job was checkpointed." if saved else "(0) CPU times"
+        return f"Job was evicted.\n\t{how}\n{usage}\tReason: {line(reason)}\n{_resources(job)}"
     details = f"{usage}{_ending(status)}\t{line(reason)}\n{_resources(job)}"
     return f"Job was evicted.\n\t(0) Job terminated and was requeued\n{details}"
 

@@ -87,7 +87,7 @@ class Actions:
 
     def steer(self, job: Job, action: str) -> bool:
         suitable = {"suspend": (RUNNING,), "continue": (SUSPENDED,)}.get(action, ACTIVE)
-        if job.run is None or job.status not in suitable:
+        if job.run is None or job.status not in suitable or (action == "checkpoint" and not job.run.is_standard):
             return False
         if not isinstance(job.run, GridRun):
             self.core.runs.steer(job.run, action)
@@ -127,6 +127,7 @@ class Actions:
         core.routes.withdraw(job)
         core.dependencies.ended(job)
         core.spool.clean_up(job)
+        core.checkpoints.job_left(job)
         if self.watchers and (dag := job.lookup("dagmanjobid")) is not None:
             by_signal = values.flag(job, "exitbysignal")
             code = -values.integer(job, "exitsignal") if by_signal else values.integer(job, "exitcode")

@@ -10,6 +10,7 @@ from typing import Any
 
 from pool_daemons.daemon.core import Core, Handlers, Helper, Streams
 from pool_daemons.schedd.actions import Actions
+from pool_daemons.schedd.checkpoints import Checkpoints
 from pool_daemons.schedd.claims import Claims
 from pool_daemons.schedd.dependencies import Dependencies
 from pool_daemons.schedd.gathering import Gathering
@@ -62,6 +63,7 @@ class Schedd(Core):
         self.parallel = Parallel(self)
         self.transfers = Transfers(self)
         self.spool = Spool(self)
+        self.checkpoints = Checkpoints(self)
         self.outcomes = Outcomes(self)
         self.actions = Actions(self)
         self.policy = Policy(self)
@@ -112,6 +114,7 @@ class Schedd(Core):
             messages.Progress: partial(self._if_current, runs.progress),
             messages.Paused: partial(self._if_current, runs.paused),
             messages.Ended: partial(self._if_current, runs.ended),
+            **{kind: partial(self._if_current, act) for kind, act in self.checkpoints.of_run.items()},
             files.Peeked: self.transfers.peeked,
             files.Cancel: lambda worker, message: streams.cancel(worker.link, message),
         }
@@ -150,6 +153,7 @@ class Schedd(Core):
         for cluster in recovered.clusters:
             self.starts.restore(cluster)
         runs = [self.runs.recover(job) for job in self.queue if "RunLeaseDuration" in job.own]
+        self.checkpoints.recover()
         for run in runs:
             if run.worker is None and run.job.run is run and run.job not in self.parallel.gangs:
                 self.runs.lost(run, "the schedd restarted")

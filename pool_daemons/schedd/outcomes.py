@@ -38,6 +38,8 @@ class Outcomes:
             return
         self._add_up(run, ending)
         core.runs.detach(run)
+        if run.is_standard and (ending.spoilt or (ending.how == "exited" and not trouble)):
+            core.checkpoints.forget(job)
         if job.status == REMOVED:
             core.actions.finish_removal(job)
         elif job.status not in ACTIVE:
@@ -70,7 +72,7 @@ class Outcomes:
         job.count("CumulativeRemoteSysCpu", values.number(job, "remotesyscpu"))
         job.count("BytesSent", float(run.output_bytes))
         job.count("BytesRecvd", float(run.input_bytes))
-        if ending.how == "exited":
+        if ending.how == "exited" or run.left_checkpoint:
             job.count("CommittedTime", seconds)
 
     def _exited(self, run: Run, ending: Ended, trouble: Trouble | None) -> None:
@@ -121,7 +123,8 @@ class Outcomes:
         core.note(f"Job {job} goes back to the queue from {job.own['LastRemoteHost']}: {reason}")
         if run.has_started:
             job.own["VacateReason"] = to_wire(reason)
-            core.logs.add(job, events.EVICTED, events.evicted(job, reason, run.output_bytes, run.input_bytes, status))
+            body = events.evicted(job, reason, run.output_bytes, run.input_bytes, status, run.left_checkpoint)
+            core.logs.add(job, events.EVICTED, body)
         core.queue.set_status(job, IDLE, core.now)
         reruns = values.integer(job, "numshadowstarts") - FREE_RERUNS
         rest = min(reruns * 0.1, LONGEST_REST_SECONDS) - values.number(job, "lastremotewallclocktime")

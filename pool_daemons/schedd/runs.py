@@ -12,7 +12,7 @@ from pool_daemons.daemon.core import Route
 from pool_daemons.errors import PoolError
 from pool_daemons.jobs import events, holds, values
 from pool_daemons.jobs.launch import NULL, path_of, raw
-from pool_daemons.jobs.status import REMOVED, RUNNING, SUSPENDED
+from pool_daemons.jobs.status import REMOVED, RUNNING, STANDARD, SUSPENDED
 from pool_daemons.schedd.job import Job
 from pool_daemons.schedd.settings import Settings
 from pool_daemons.schedd.substitution import as_run, substitute
@@ -47,6 +47,13 @@ class Run:
     output_bytes: int = 0
     remarks: Sequence[str] = ()  # about where its outputs went
     streamed: dict[bytes, int] = field(default_factory=dict)  # how much of each stream the user has
+    fetch: Route | None = None  # a file that a standard job has asked for
+    awaited_server: str = ""  # to which its checkpoint is on its way
+    left_checkpoint: bool = False
+
+    @property
+    def is_standard(self) -> bool:
+        return self.job.lookup("jobuniverse") == STANDARD
 
     @property
     def has_started(self) -> bool:
@@ -141,6 +148,7 @@ class Runs:
         job = run.job
         self.core.transfers.abandon(run)
         job.run = None
+        self.core.checkpoints.detached(job)
         if run.worker:
             del run.worker.runs[run.id]
             self.core.workers.tell(run.worker, Forget(run.id))
@@ -210,6 +218,8 @@ def provisioned(slot: Ad) -> dict[str, int]:
 
 
 def wants_transfer(job: Job, claim: Claim, settings: Settings) -> bool:
+    if job.lookup("jobuniverse") == STANDARD:  # its files are saved with each checkpoint
+        return True
     mode = values.text(job, "shouldtransferfiles", "IF_NEEDED").upper()
     return mode == "YES" or "StageInFinish" in job.own or (mode != "NO" and not shares_files(job, claim, settings))
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from pool_daemons.classad import Stored, WireAd, to_wire
 from pool_daemons.config import Config
+from pool_daemons.daemon.lines import checkpoint_server
 from pool_daemons.errors import PoolError
 from pool_daemons.jobs.grid_resource import Resource
 
@@ -68,6 +69,7 @@ class Settings:
     mail_program: str = "/usr/bin/mail"
     mail_domain: str = ""
     history_records: int = 1_000_000
+    checkpoint_server: str = ""
     grid: GridSettings = field(default_factory=GridSettings)
 
 
@@ -105,6 +107,7 @@ def read_settings(config: Config, host: str, address: str, personal: bool) -> Se
         rules={action: rules for action in ACTIONS if (rules := read_rules(config, action))},
         mail_program=config.text("MAIL"),
         mail_domain=config.text("EMAIL_DOMAIN") or config.text("UID_DOMAIN"),
+        checkpoint_server=checkpoint_server(config),
         history_records=config.integer("POOL_HISTORY_RECORDS"),
         grid=GridSettings(
             directory=config.text("POOL_GRID_DIRECTORY"),

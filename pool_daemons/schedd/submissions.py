@@ -6,7 +6,7 @@ from pool_daemons.classad import Ad, WireAd, from_wire, is_name, to_wire
 from pool_daemons.errors import PoolError
 from pool_daemons.jobs import values
 from pool_daemons.jobs.attributes import FIXED, STATE, with_access
-from pool_daemons.jobs.status import HELD, IDLE, PARALLEL, RUNNABLE, VANILLA
+from pool_daemons.jobs.status import HELD, IDLE, PARALLEL, RUNNABLE, STANDARD, VANILLA
 from pool_daemons.schedd.cron import cron_fields, next_time
 from pool_daemons.schedd.job import Cluster, Job
 from pool_daemons.schedd.queue import Queue
@@ -122,7 +122,8 @@ class Submission:
 
     def _check_identity(self, job: Job) -> None:
         universe = job.lookup("jobuniverse")
-        if universe != job.cluster.universe or universe not in RUNNABLE:
+        kin = (STANDARD, VANILLA) if job.cluster.universe in (STANDARD, VANILLA) else (job.cluster.universe,)
+        if universe not in kin or universe not in RUNNABLE:
             raise PoolError(f"this pool cannot run universe {universe}", "Use vanilla, or a container.")
         claimed = {key: value for key in IDENTITY if (value := job.lookup(key)) is not None}
         if not all(isinstance(value, str) and value.isprintable() and " " not in value for value in claimed.values()):

@@ -43,17 +43,23 @@ class Transfers:
             job.count("NumRestarts")
         sources = core.spool.inputs(job) if "StageInFinish" in job.own else sandbox.inputs(as_run(job))
         run.route = core.streams.join((shadow, stream), (run.worker.link, stream))
-        core.send(shadow, files.SendInputs(stream, sources, saved))
+        if saved and run.is_standard:
+            core.checkpoints.hand_over(run, start, shadow)
+        else:
+            core.send(shadow, files.SendInputs(stream, sources, saved))
 
     def fetch(self, run: Run, job: Scope, ending: Ended) -> bool:
         """Start bringing back whatever this ending calls for. False if that is nothing."""
         core, status = self.core, run.job.status
+        if run.is_standard and ending.platform and status != REMOVED:
+            core.checkpoints.save(run, ending)
+            return True
         when = values.text(job, "whentotransferoutput").upper()
         # A job may answer the signal to leave by taking a checkpoint.
         answered = ending.how == "evicted" and ending.status == job.lookup("successcheckpointexitcode")
         checkpoint = answered or ending.how == "checkpointed"
         saves = status != REMOVED and (checkpoint or (ending.how == "evicted" and when == "ON_EXIT_OR_EVICT"))
-        if saves:
+        if saves := saves and not run.is_standard:
             sources, changed = sandbox.saved_files(job, checkpoint)
         elif status not in ACTIVE or ending.how == "evicted":
             sources, changed = [source for source in sandbox.streams(job) if source.name in run.streamed], False
@@ -64,16 +70,23 @@ class Transfers:
         if not (sources or changed) or run.worker is None:
             return False
         spooled = core.spool.next_saved_files(run.job) if saves else core.spool.outputs(run.job)
-        shadow, stream = core.shadows.of(run.job.cluster.owner), next(core.streams.numbers)
+        shadow, stream = self.expect(run, ending, saves)
         placement = Placement(spooled) if spooled else sandbox.placement(job)
+        placement.removes = run.is_standard and not spooled
         if spooled and run.gang:  # the nodes' streams share the directory, so they take their final names now
             placement.remaps = {STDOUT: sandbox.base_name(job, "out"), STDERR: sandbox.base_name(job, "err")}
-        run.ending, self.arriving[stream] = ending, (run, saves)
-        run.route = core.streams.join((run.worker.link, stream), (shadow, stream))
         label = f"{values.integer(job, 'qdate')}-{run.id if run.gang else run.job}"
         core.send(shadow, files.ReceiveOutputs(stream, placement, label, fresh=bool(spooled and not run.gang)))
         core.workers.tell(run.worker, SendOutputs(run.id, stream, sources, changed))
         return True
+
+    def expect(self, run: Run, ending: Ended, saves: bool) -> tuple[Helper, int]:
+        """Open a stream from the run's worker to its owner's shadow."""
+        assert run.worker
+        shadow, stream = self.core.shadows.of(run.job.cluster.owner), next(self.core.streams.numbers)
+        run.ending, self.arriving[stream] = ending, (run, saves)
+        run.route = self.core.streams.join((run.worker.link, stream), (shadow, stream))
+        return shadow, stream
 
     def received(self, shadow: Helper, message: files.Received) -> None:
         run, saves = self.arriving.get(message.stream, (None, False))
@@ -86,6 +99,9 @@ class Transfers:
         self.core.shadows.failures.pop(shadow.account, None)  # shadows do work, whatever killed the earlier ones
         self.core.streams.drop(run.route, cancel=message.trouble is not None)
         run.route = None
+        if saves and run.is_standard:
+            self.core.checkpoints.arrived(run, ending, message.trouble)
+            return
         if message.trouble:
             message.trouble.errno %= 256
         elif saves:
@@ -97,11 +113,14 @@ class Transfers:
             self.arriving.pop(run.route.receiver[1], None)
             self.core.streams.drop(run.route, cancel=True)
         run.route = run.ending = None
+        self.core.checkpoints.abandon(run)
 
     def shadow_lost(self, shadow: Helper, pause: float, hopeless: str) -> None:
         core = self.core
         runs = [run for worker in core.workers.by_address.values() for run in worker.runs.values()]
         for run in runs:
+            if run.fetch and run.fetch.sender[0] is shadow:  # the job asks again
+                core.streams.drop(run.fetch, cancel=True)
             if not run.route or shadow not in (run.route.sender[0], run.route.receiver[0]):
                 continue
             ending = run.ending

@@ -8,6 +8,7 @@ from pool_daemons.classad import Stored
 from pool_daemons.classad.wire import WireAd
 from pool_daemons.daemon.core import Core, Handlers, HangUp, Streams
 from pool_daemons.errors import PoolError
+from pool_daemons.startd.checkpoints import Checkpoints
 from pool_daemons.startd.claims import Claims, FindAccount, Schedd
 from pool_daemons.startd.policy import FOREVER, Policy
 from pool_daemons.startd.runs import Run, Runs
@@ -34,6 +35,7 @@ class Startd(Core):
         self.streams = Streams(self)
         self.claims = Claims(self, find_account)
         self.runs = Runs(self, prefix)
+        self.checkpoints = Checkpoints(self)
         self.policy = Policy(self)
         self.usage = UsageWatch(self)
         self.schedds: dict[str, Schedd] = {}  # by queue
@@ -53,6 +55,7 @@ class Startd(Core):
             messages.Forget: runs.forget,
             messages.SetAside: lambda _, message: self.set_aside(message.reason, message.seconds, message.owner),
             files.Peek: runs.peek,
+            **self.checkpoints.from_schedd,
         }
         self.from_schedd = carried | {kind: partial(self._if_attached, act) for kind, act in attached.items()}
         self.from_starter: Handlers = carried | {
@@ -61,6 +64,7 @@ class Startd(Core):
             files.Peeked: runs.peeked,
             files.DiskMeasured: runs.disk_measured,
         }
+        self.from_starter |= self.checkpoints.from_starter
         self.from_procd: Handlers = {
             processes.Spawned: runs.spawned,
             processes.SpawnFailed: runs.spawn_failed,
@@ -167,11 +171,22 @@ class Startd(Core):
             self.emptied()
 
     def vacate(self, request: VacateSlots) -> None:
-        wanted = request.slot.partition("@")[0].lower()
+        self._clear(
+            "an administrator ran condor_vacate", "fast" if request.fast else "quick", self._named(request.slot)
+        )
+
+    def checkpoint(self, slot: str) -> None:
+        names = self._named(slot)
+        for claim in self.claims.by_id.values():
+            if claim.run and claim.slot.name in names:
+                self.checkpoints.take(claim.run)
+
+    def _named(self, name: str) -> set[str]:
+        wanted = short(name)
         slots = [slot for slot in self.slots if wanted in ("", *(short(s.name) for s in (slot, slot.parent or slot)))]
         if not slots:
-            raise PoolError(f"{self.settings.host} has no slot called {request.slot}", "condor_status lists them.")
-        self._clear("an administrator ran condor_vacate", "fast" if request.fast else "quick", {s.name for s in slots})
+            raise PoolError(f"{self.settings.host} has no slot called {name}", "condor_status lists them.")
+        return {slot.name for slot in slots}
 
     def shut_down(self, manner: str) -> None:
         self.stopping = True

@@ -12,6 +12,7 @@ from pool_daemons.daemon.driver import Driver
 from pool_daemons.startd.core import Startd
 from pool_daemons.startd.host import ProbeReports, watch_host
 from pool_daemons.startd.settings import Settings, read_settings
+from pool_daemons.wire.checkpoints import CheckpointSlots
 from pool_daemons.wire.identity import user_name
 from pool_daemons.wire.link import Link, uptime
 from pool_daemons.wire.message import Done
@@ -36,7 +37,7 @@ class StartDaemon(Driver):
         self.log.write(f"Jobs are confined by {supervising.confinement}")
         self.serve(Level.SCHEDULER, {kind: self.feed(act) for kind, act in core.from_schedd.items()})
         self.serve(Level.SCHEDULER, {Attach: self.feed(lambda link, hello: core.attach(link, link.peer.host, hello))})
-        self.serve(Level.ADMINISTRATOR, {Drain: self.drain, VacateSlots: self.vacate})
+        self.serve(Level.ADMINISTRATOR, {Drain: self.drain, VacateSlots: self.vacate, CheckpointSlots: self.checkpoint})
         self.join_pool()
         self.watch(self.config)
         self.touch()
@@ -83,6 +84,10 @@ class StartDaemon(Driver):
 
     def vacate(self, _: Link, request: VacateSlots) -> Done:
         self.feed(self.core.vacate)(request)
+        return Done()
+
+    def checkpoint(self, _: Link, request: CheckpointSlots) -> Done:
+        self.feed(self.core.checkpoint)(request.slot)
         return Done()
 
     async def stop(self, manner: str) -> None:

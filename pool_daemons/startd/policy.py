@@ -30,6 +30,7 @@ class Policy:
         self.core.after(self.core.settings.poll_seconds, self.tick)
         self.review()
         self.core.runs.dismiss_idle_starters()
+        self.core.checkpoints.bandwidth.tick()
 
     def review(self) -> None:
         for slot in list(self.core.slots):
@@ -123,6 +124,9 @@ class Policy:
             self.suspend(run, True)
         else:
             self._show_running(claim, run)
+            # With its schedd away, the job would stand still until the checkpoint was collected.
+            if run.standard and run.schedd.link and not run.suspended and self._holds(slot, "periodiccheckpoint", job):
+                self.core.checkpoints.take(run)
 
     def _retirement_time(self, claim: Claim, job: Ad) -> float:
         """Worked out each time, since the expression or the configuration may cut it short."""

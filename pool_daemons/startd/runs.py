@@ -5,14 +5,17 @@ from __future__ import annotations
 import itertools
 import signal
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, Literal
 
 from pool_daemons.classad import Ad
 from pool_daemons.daemon.core import HELPER_IDLE_SECONDS, PROCD, Helper, Route
 from pool_daemons.errors import PoolError
 from pool_daemons.jobs import events, holds, launch, sandbox, values
+from pool_daemons.jobs.status import STANDARD
 from pool_daemons.runtimes import containers, lacks
 from pool_daemons.startd import launching
+from pool_daemons.startd.checkpoints import Standard
 from pool_daemons.startd.claims import Claim, Schedd
 from pool_daemons.startd.usage import USAGE_ATTRIBUTES
 from pool_daemons.wire import files, processes
@@ -22,6 +25,7 @@ if TYPE_CHECKING:
     from pool_daemons.startd.core import Startd
 
 JOB_ATTRIBUTES = ("JobId", "GlobalJobId", "JobStart", "JobPrio", "JobUniverse")
+CHECKPOINT_ATTRIBUTES = ("LastPeriodicCheckpoint",)
 NULL = launch.raw(launch.NULL)
 
 
@@ -38,6 +42,7 @@ class Run:
     spawn: processes.Spawn
     stage: Literal["preparing", "running", "finishing", "ended"] = "preparing"
     route: Route | None = None
+    standard: Standard | None = None
     waits: bool = False  # for the other nodes of its parallel job
     is_ready: bool = False
     inputs: bytes = b""
@@ -104,6 +109,8 @@ class Runs:
         if message.inputs is not None:
             prepare.stream, prepare.urls = next(core.streams.numbers), sandbox.urls(job)
             run.route = core.streams.join((schedd.link, message.inputs), (starter, prepare.stream))
+            if job.lookup("jobuniverse") == STANDARD:
+                core.checkpoints.prepare(run, message, prepare)
         core.send(starter, prepare)
 
     def steer(self, schedd: Schedd, message: Steer) -> None:
@@ -115,6 +122,8 @@ class Runs:
         elif message.action == "go":
             if run.is_ready and run.stage == "preparing":
                 self._spawn(run)
+        elif message.action == "checkpoint":
+            self.core.checkpoints.take(run)
         elif message.action == "restart":
             self._restart(run)
         else:
@@ -155,9 +164,11 @@ class Runs:
             return
         self.core.streams.drop(run.route, cancel=message.trouble is not None)
         run.route, run.inputs, run.input_bytes = None, message.inputs, message.size
+        self.core.checkpoints.drop_streams(run)
         if trouble := message.trouble:
             hold = None if trouble.of_host else (holds.INPUT_TRANSFER, trouble.errno)
-            self._end(run, Ended(run.id, "failed", reason=trouble.cause, hold=hold))
+            spoilt = run.standard and self.core.checkpoints.unprepared(run, trouble)
+            self._end(run, spoilt or Ended(run.id, "failed", reason=trouble.cause, hold=hold))
         elif run.waits:
             run.is_ready = True
             self.core.tell(run.schedd, Ready(run.id))
@@ -172,7 +183,10 @@ class Runs:
             ending.stderr_tail, ending.left_behind = message.stderr_tail[-1000:], message.left_behind[:50]
             if containers.is_wanted(run.job) and (cause := containers.failure(ending.status, ending.stderr_tail)):
                 ending.how, ending.reason, ending.hold = "failed", events.line(cause), (holds.FAILED_TO_START, 0)
-            self._end(run, ending)
+            if verdict := self.core.checkpoints.judge(run, ending, message) if run.standard else ending:
+                self._end(run, verdict)
+            else:
+                self._run_again(run)
 
     def peeked(self, starter: Helper, message: files.Peeked) -> None:
         if message.request in self.peeks and self.peeks[message.request][0].account == starter.account:
@@ -196,7 +210,10 @@ class Runs:
         for run in [run for run in self.by_scratch.values() if run.account == starter.account]:
             if run.stage == "preparing":
                 self._end(run, Ended(run.id, "failed", reason=f"its starter was lost: {reason}"))
-            elif run.draft or run.route:
+                continue
+            if run.standard:
+                self.core.after(0.5, partial(self.core.checkpoints.starter_lost, run))
+            if run.draft or run.route:
                 self.core.after(0.5, lambda run=run: self._ask_again(run))  # type: ignore[misc]
 
     def _ask_again(self, run: Run) -> None:
@@ -229,7 +246,8 @@ class Runs:
         if message.abandoned and not run.leaving:
             run.leaving = Ended(run.id, "evicted", reason="the startd hung for longer than the job's lease")
         ending = run.leaving or Ended(run.id, "exited")
-        if not run.leaving and message.status >= 0 and message.status == run.job.lookup("successcheckpointexitcode"):
+        asks_to_save = message.status >= 0 and message.status == run.job.lookup("successcheckpointexitcode")
+        if asks_to_save and not (run.leaving or run.standard):
             ending.how = "checkpointed"
         ending.status, ending.usage, ending.has_files = message.status, run.usage, run.transfers
         run.stage, run.draft, run.suspended = "finishing", ending, False
@@ -242,12 +260,14 @@ class Runs:
         run.leaving = run.leaving or Ended(run.id, "failed" if hold else "evicted", reason=reason, hold=hold)
         if run.stage == "preparing":
             self._end(run, run.leaving)
-        elif run.stage == "running" and action == "kill":
+        elif run.stage == "running" and (action == "kill" or (action == "remove" and run.standard)):
             self.core.send(PROCD, processes.Signal(run.spawn.id, signal.SIGKILL))
             self.core.policy.show_leaving(run, "Killing")
         elif run.stage == "running" and run.kill_at == float("inf"):
-            self.core.send(PROCD, processes.Signal(run.spawn.id, launch.soft_signal(run.job, action)))
+            if not run.standard:
+                self.core.send(PROCD, processes.Signal(run.spawn.id, launch.soft_signal(run.job, action)))
             self.freeze(run, False)
+            self.core.checkpoints.urge(run)
             self.core.policy.show_leaving(run, "Vacating")
 
     def freeze(self, run: Run, frozen: bool) -> None:
@@ -259,12 +279,18 @@ class Runs:
 
     def drop_stream(self, run: Run) -> None:
         self.core.streams.drop(run.route, cancel=True)
+        self.core.checkpoints.drop_streams(run)
         run.route = None
 
     def leave_slot(self, run: Run) -> None:
         if claim := run.claim:
             run.claim = claim.run = None
-            for name in (*JOB_ATTRIBUTES, *USAGE_ATTRIBUTES, *self.core.settings.copied_job_attributes):
+            for name in (
+                *JOB_ATTRIBUTES,
+                *USAGE_ATTRIBUTES,
+                *CHECKPOINT_ATTRIBUTES,
+                *self.core.settings.copied_job_attributes,
+            ):
                 claim.slot.ad.pop(name)
             self.core.slots.enter(claim.slot, "Claimed", "Idle", self.core.now)
 
@@ -308,6 +334,7 @@ class Runs:
     def _spawn(self, run: Run) -> None:
         run.stage, run.executing_since = "running", self.core.uptime  # anew after each checkpoint
         self.alive[run.spawn.id] = run
+        self.core.checkpoints.begin_period(run)
         self.core.send(PROCD, run.spawn)
 
     def _restart(self, run: Run) -> None:
@@ -316,7 +343,12 @@ class Runs:
         self.drop_stream(run)
         if run.claim is None or run.leaving:
             self._end(run, Ended(run.id, "evicted", reason="its slot was needed", usage=run.usage))
-            return
+        else:
+            self._run_again(run)
+
+    def _run_again(self, run: Run) -> None:
+        if run.standard:
+            self.core.checkpoints.resume_next(run)
         run.ending, run.earlier = None, run.usage
         run.spawn.id, run.spawn.append = next(self.numbers), True
         self._spawn(run)
@@ -350,7 +382,7 @@ class Runs:
 
     def _discard(self, run: Run) -> None:
         assert run.ending
-        self.core.streams.drop(run.route, cancel=True)
+        self.drop_stream(run)
         self.leave_slot(run)
         del self.by_scratch[run.scratch]
         if run.transfers or run.ending.how != "exited":

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from pool_daemons.classad import Ad, Stored
 from pool_daemons.config import Config
+from pool_daemons.daemon.lines import checkpoint_server
 from pool_daemons.jobs.launch import raw, variables
 from pool_daemons.runtimes.containers import Apptainer, read_apptainer
 from pool_daemons.runtimes.java import Jvm, read_jvm
@@ -16,6 +17,7 @@ POLICY = {
     **{name: name for name in ("START", "SUSPEND", "CONTINUE", "PREEMPT", "KILL", "CLAIM_WORKLIFE")},
     **{name: name for name in ("WANT_SUSPEND", "WANT_VACATE", "WANT_HOLD", "WANT_HOLD_REASON", "WANT_HOLD_SUBCODE")},
     **{name: name for name in ("MaxJobRetirementTime", "MachineMaxVacateTime")},
+    "PERIODIC_CHECKPOINT": "PeriodicCheckpoint",
     "RANK": "Rank",
     "IS_OWNER": "IsOwner",
     "SLOT_WEIGHT": "SlotWeight",
@@ -42,6 +44,7 @@ class Settings:
     device_variables: dict[str, tuple[list[bytes], bytes]] = field(default_factory=dict)  # and their value for none
     copied_job_attributes: list[str] = field(default_factory=list)
     latched: list[str] = field(default_factory=list)
+    checkpoint_server: str = ""
     commands: str = ""  # their directory
     jvm: Jvm = field(default_factory=Jvm)
     apptainer: Apptainer = field(default_factory=Apptainer)
@@ -77,6 +80,7 @@ def read_settings(config: Config, host: str, own_account: str) -> Settings:
         device_variables={name: device_variables(config, name) for name in resources},
         copied_job_attributes=config.items("STARTD_JOB_ATTRS"),
         latched=latched,
+        checkpoint_server=checkpoint_server(config),
         commands=os.path.dirname(sys.executable),
         jvm=read_jvm(config),
         apptainer=read_apptainer(config),

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 
+from pool_daemons.checkpoint.programs import is_relinked
 from pool_daemons.errors import PoolError, did_you_mean
 from pool_daemons.jobs.arguments import join_arguments, split_arguments, split_plain
-from pool_daemons.jobs.status import GRID, JAVA, LOCAL, NODE_MARK, PARALLEL, SCHEDULER, VANILLA, VM
+from pool_daemons.jobs.status import GRID, JAVA, LOCAL, NODE_MARK, PARALLEL, SCHEDULER, STANDARD, VANILLA, VM
 from pool_daemons.submit.files import located
 
 TYPE_CHECKING = False
@@ -17,7 +18,7 @@ UNIVERSES = {
     "vanilla": VANILLA,
     "local": LOCAL,
     "scheduler": SCHEDULER,
-    "standard": VANILLA,
+    "standard": STANDARD,
     "java": JAVA,
     "parallel": PARALLEL,
     "grid": GRID,
@@ -44,9 +45,8 @@ def universe_name(job: Job) -> str:
 
 def universe(job: Job) -> Attributes:
     name = universe_name(job)
-    if name == "standard":
-        fix = "It needs no condor_compile. To keep its progress, have it save its state: see checkpoint_exit_code."
-        job.warn("universe", "the standard universe was withdrawn, so this runs as a vanilla job", fix)
+    if name == "standard" or (name == "vanilla" and not job.text("universe")):
+        name = standard_if_possible(job, is_asked=name == "standard")
     if name in PLAIN:
         return {"JobUniverse": UNIVERSES[name]}
     if name == "vm" and not job.submission.dry_run:
@@ -54,6 +54,19 @@ def universe(job: Job) -> Attributes:
     from pool_daemons.submit.universes import ATTRIBUTES
 
     return {"JobUniverse": UNIVERSES[name], **ATTRIBUTES[name](job)}
+
+
+def standard_if_possible(job: Job, is_asked: bool) -> str:
+    path = located(job.macros.directory, job.text("executable") or SHELL)
+    if job.text("checkpoint_exit_code"):
+        cause, fix = "the job takes its own checkpoints", "Drop checkpoint_exit_code, or write universe = vanilla."
+    elif (is_asked and "$$(" in path) or is_relinked(path):
+        return "standard"
+    else:
+        cause, fix = "the executable was not linked by condor_compile", "For checkpoints: condor_compile cc ..."
+    if is_asked:
+        job.warn("universe", f"{cause}, so this runs as a vanilla job", fix)
+    return "vanilla"
 
 
 def in_container(job: Job) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pool_daemons.classad import Ad, Expr, evaluate, parse, unparse
 from pool_daemons.errors import did_you_mean
-from pool_daemons.jobs.status import GRID, JAVA, VANILLA, VM
+from pool_daemons.jobs.status import GRID, JAVA, STANDARD, VANILLA, VM
 from pool_daemons.submit.commands import COMMANDS
 from pool_daemons.submit.job import KIB, MIB, comma_list, read_quantity
 from pool_daemons.submit.program import in_container, runs_on_submit_host, universe
@@ -195,6 +195,8 @@ def platform_clauses(job: Job, named: set[str]) -> list[str]:
         return clauses + host_clauses(kind)
     if not named & OPERATING_SYSTEM_NAMES:
         clauses.append(f"(TARGET.OpSys == {unparse(job.knob('OPSYS'))})")
+    if kind["JobUniverse"] == STANDARD:
+        clauses.append('stringListSubsetMatch(MY.LastCheckpointPlatform ?: "x86_64", TARGET.CheckpointPlatform ?: "")')
     return clauses
 
 

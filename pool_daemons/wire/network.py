@@ -19,7 +19,13 @@ from pool_daemons.wire.link import Link
 from pool_daemons.wire.message import Caller, Vouch
 from pool_daemons.wire.tls import HANDSHAKE_SECONDS, Credentials, load_credentials, read_revoked
 
-ROLE_OF = {"collector": "manager", "negotiator": "manager", "schedd": "submit", "startd": "execute"}
+ROLE_OF = {
+    "collector": "manager",
+    "negotiator": "manager",
+    "schedd": "submit",
+    "startd": "execute",
+    "ckpt_server": "checkpoint",
+}
 
 
 class Network:

@@ -226,7 +226,9 @@ class QueryHistory(Query):
 class Act(Message):
     """Answered with Acted, once it is on disk."""
 
-    action: Literal["remove", "force_remove", "hold", "release", "vacate", "vacate_fast", "suspend", "continue"]
+    action: Literal[
+        "remove", "force_remove", "hold", "release", "vacate", "vacate_fast", "suspend", "continue", "checkpoint"
+    ]
     selection: Selection = field(default_factory=Selection)
     constraint: str = ""
     reason: str = ""

@@ -42,7 +42,7 @@ GPUS = {"GPUs": 2, "AvailableGPUs": parse("{[Capability = 8.0; GlobalMemoryMb = 
         ("accounting_group = g\naccounting_group_user = u", {"AccountingGroup": "g.u"}),
         ("concurrency_limits = Solver:2, db", {"ConcurrencyLimits": "db,solver:2"}),
         ('+Path = "C:\\new"\nMY.Zero = 0', {"Path": "C:\\new", "Zero": 0}),
-        ("universe = standard", {"JobUniverse": 5}),
+        ("universe = standard", {"JobUniverse": 5}),  # as it was not relinked
         ("universe = local", {"JobUniverse": 12}),
     ],
 )

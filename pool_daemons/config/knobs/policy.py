@@ -98,6 +98,6 @@ KNOBS = [
     Knob("PolicyExprFragments", "", "macro", "Set by `use FEATURE : Policy_Expr_Fragments`."),
     *macros("Part of the classic desktop policy.", UWCS),
     *macros("Part of a policy that never interrupts jobs.", TESTING_MODE),
-    *ignored("Jobs checkpoint by themselves, through checkpoint_exit_code.", "PERIODIC_CHECKPOINT"),
+    Knob("PERIODIC_CHECKPOINT", "$(LastCkpt) > $(HOUR)", "expression", "When a standard job takes a checkpoint."),
     *ignored("A job that is to be killed gets SIGKILL at once.", KILLING_TIMEOUT="30"),
 ]

@@ -2,6 +2,7 @@
 
 import os
 
+from pool_daemons.checkpoint.host import checkpoint_platform
 from pool_daemons.classad import Ad
 from pool_daemons.config import Config
 from pool_daemons.jobs.launch import ABILITIES
@@ -40,7 +41,8 @@ def platform_facts(config: Config) -> Ad:
             strict=True,
         )
     )
-    facts.update(processor_facts(first_processor()))
+    facts.update(processor_facts(processor := first_processor()))
+    facts["CheckpointPlatform"] = checkpoint_platform(os.uname().machine, processor)
     memory = labelled_lines("/proc/meminfo")
     facts["TotalVirtualMemory"] = sum(int(memory[name].split()[0]) for name in ("MemTotal", "SwapTotal"))
     facts.update(ABILITIES)
