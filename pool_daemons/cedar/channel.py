@@ -2,32 +2,30 @@
 
 import asyncio
 import socket
+from typing import Any
 
 from pool_daemons.wire.cedar.packets import Packets
 from pool_daemons.wire.cedar.values import Reader, Value, Writer
 
-PATIENCE_SECONDS = 300  # for a client to say or to take anything at all
+PATIENCE_SECONDS = 300  # a client that neither says nor takes anything is dropped after one or two of these
 BATCH_BYTES = 1 << 18
 
 
-class Channel:
-    _incoming: asyncio.StreamReader
-    _outgoing: asyncio.StreamWriter
+class Channel(asyncio.Protocol):
+    """Every job of a submission is a round trip, so a wait here costs one future and no timer."""
+
+    _transport: asyncio.Transport
 
     def __init__(self, connection: socket.socket, limit: int) -> None:
-        self._waiting = bytearray()
         self.packets = Packets(limit)
         self.writer = Writer(is_counted=False)
         self.origin: str = connection.getpeername()[0].removeprefix("::ffff:")
         ip, self.own_port = connection.getsockname()[:2]
         self.own_ip: str = ip.removeprefix("::ffff:")
-
-    @classmethod
-    async def open(cls, connection: socket.socket, limit: int) -> "Channel":
-        channel = cls(connection, limit)
-        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        channel._incoming, channel._outgoing = await asyncio.open_connection(sock=connection)
-        return channel
+        self._loop = asyncio.get_running_loop()
+        self._waiting = bytearray()
+        self._news: asyncio.Future[None] | None = None
+        self._is_behind = self._is_full = self._has_ended = self._is_lost = False
 
     def end_handshake(self, key: bytes | None) -> None:
         self.packets.end_transcript(key)
@@ -35,12 +33,13 @@ class Channel:
 
     async def receive(self) -> Reader:
         while (message := self.packets.next_message()) is None:
-            async with asyncio.timeout(PATIENCE_SECONDS):
-                self._write()
-                await self._outgoing.drain()
-                if not (data := await self._incoming.read(BATCH_BYTES)):
-                    raise ConnectionResetError
-            self.packets.feed(data)
+            self._write()
+            if self._has_ended:
+                raise ConnectionResetError
+            if self._is_full and not self._is_behind:
+                self._is_full = False
+                self._transport.resume_reading()
+            await self._next_news()
         return Reader(message, self.writer.is_counted)
 
     def send(self, *values: Value) -> None:
@@ -53,22 +52,62 @@ class Channel:
 
     async def flush(self) -> None:
         self._write()
-        async with asyncio.timeout(PATIENCE_SECONDS):
-            await self._outgoing.drain()
         await asyncio.sleep(0)  # a fast reader must not keep the other clients waiting
+        while self._is_behind and not self._is_lost:
+            await self._next_news()
 
     async def finish(self) -> None:
         self._write()
-        self._outgoing.close()
-        async with asyncio.timeout(PATIENCE_SECONDS):
-            await self._outgoing.wait_closed()
+        self._transport.close()
+        while not self._is_lost:
+            await self._next_news()
 
     def hang_up(self) -> None:
-        self._outgoing.transport.abort()
+        self._transport.abort()
 
     def _write(self) -> None:
-        if self._outgoing.is_closing():
+        if self._transport.is_closing():
             raise ConnectionResetError
         if self._waiting:
-            self._outgoing.write(bytes(self._waiting))
+            self._transport.write(bytes(self._waiting))
             self._waiting.clear()
+
+    def _next_news(self) -> asyncio.Future[None]:
+        self._news = self._loop.create_future()
+        return self._news
+
+    def _wake(self) -> None:
+        if self._news and not self._news.done():
+            self._news.set_result(None)
+
+    def _watch(self, earlier: asyncio.Future[None] | None) -> None:
+        if earlier and earlier is self._news and not earlier.done():
+            earlier.set_exception(TimeoutError())
+        self._watchdog = self._loop.call_later(PATIENCE_SECONDS, self._watch, self._news)
+
+    def connection_made(self, transport: Any) -> None:
+        self._transport = transport
+        self._watch(None)
+
+    def data_received(self, data: bytes) -> None:
+        if self.packets.feed(data) > BATCH_BYTES or self._is_behind:
+            self._is_full = True
+            self._transport.pause_reading()
+        self._wake()
+
+    def eof_received(self) -> bool:
+        self._has_ended = True
+        self._wake()
+        return True  # it may still be waiting for an answer
+
+    def pause_writing(self) -> None:
+        self._is_behind = True
+
+    def resume_writing(self) -> None:
+        self._is_behind = False
+        self._wake()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._is_lost = True
+        self._watchdog.cancel()
+        self._wake()

@@ -44,7 +44,9 @@ class Door(Daemon):
 
     async def host(self, connection: socket.socket) -> None:
         try:
-            channel = await Channel.open(connection, HANDSHAKE_LIMIT)
+            channel = Channel(connection, HANDSHAKE_LIMIT)
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            await self.loop.connect_accepted_socket(lambda: channel, connection)
         except OSError:
             connection.close()
             return

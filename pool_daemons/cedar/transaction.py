@@ -9,12 +9,15 @@ from pool_daemons.commands.submitting import add_jobs
 from pool_daemons.config import Config
 from pool_daemons.errors import PoolError
 from pool_daemons.submit import Cluster
+from pool_daemons.submit.resources import GUESSED_MEMORY
 from pool_daemons.wire.cedar.expressions import understand
 from pool_daemons.wire.message import Done
 from pool_daemons.wire.requests import Acted, ClusterNumber, CommitJobs, Edit, NewCluster, Selection
 
 MAX_CHARACTERS = 1 << 28
 ENTRY_CHARACTERS = 100  # what keeping any value costs, however short it is
+DEFAULT_MEMORY = (str(GUESSED_MEMORY), "ifthenelse(memoryusage =!= undefined,memoryusage,(imagesize + 1023) / 1024)")
+MEMORY_RETRIES = ("RetryRequestMemory", "NextRequestMemory", "OnEvictChecks")
 SCHEDDS_OWN = frozenset({"ProcId", "ClusterId"})
 
 Target = JobId | str  # one job, a whole cluster, or a constraint
@@ -97,6 +100,7 @@ class Transaction:
         clusters = [cluster for cluster in self.clusters.values() if cluster.jobs]
         for cluster in clusters:
             share_status(cluster)
+            mark_unstated_memory(cluster)
             for request in add_jobs(cluster):
                 await self.schedd.send(request)
         if clusters:
@@ -113,6 +117,18 @@ def edit_request(targets: list[Target], changes: dict[str, str]) -> Edit:
     if isinstance(constraint := targets[0], str):
         return Edit(changes, selection_for(constraint), constraint)
     return Edit(changes, Selection([target for target in targets if not isinstance(target, str)]))
+
+
+def mark_unstated_memory(cluster: Cluster) -> None:
+    """Clients do not say whether the user chose a size, so their built-in default is taken to mean no."""
+    shared = cluster.shared
+    if str(shared.get("RequestMemory")).lower() in DEFAULT_MEMORY and not any(
+        name in shared for name in MEMORY_RETRIES
+    ):
+        shared["MemoryUnstated"] = True
+        for job in cluster.jobs:
+            if "RequestMemory" in job and str(job["RequestMemory"]).lower() not in DEFAULT_MEMORY:
+                job["MemoryUnstated"] = False
 
 
 def share_status(cluster: Cluster) -> None:

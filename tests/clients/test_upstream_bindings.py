@@ -6,7 +6,7 @@ import textwrap
 
 import pytest
 from pools import need, until
-from upstream_clients import PYTHON
+from upstream_clients import PYTHONS
 
 from pool_daemons.classad import to_wire
 from pool_daemons.config import load
@@ -25,12 +25,12 @@ def wait(count):
 """
 
 
-@pytest.fixture
-def python(clients_pool):
+@pytest.fixture(params=PYTHONS, ids=lambda python: f"python{PYTHONS.index(python)}")
+def python(request, clients_pool):
     """python(program) gives the value that the program prints."""
 
     def run(program):
-        return ast.literal_eval(clients_pool.out(need(PYTHON), "-c", PRELUDE + textwrap.dedent(program)))
+        return ast.literal_eval(clients_pool.out(need(request.param), "-c", PRELUDE + textwrap.dedent(program)))
 
     return run
 

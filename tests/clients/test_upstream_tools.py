@@ -4,9 +4,10 @@ import json
 import os
 import pwd
 import re
+import sys
 
 import pytest
-from pools import EXECUTING, Cluster, until
+from pools import EXECUTING, HELD, TERMINATED, Cluster, until
 
 pytestmark = pytest.mark.slow
 
@@ -43,7 +44,7 @@ def test_condor_q_lists_counts_and_analyzes(tools):
     assert tools.q("-constraint", "Twice > 0", "-limit", 1, "-af", "ProcId") == "1\n"
     assert json.loads(tools.q(f"{cluster}.2", "-json"))[0]["GlobalJobId"].startswith(f"node.test#{cluster}.2#")
     until(lambda: "3 jobs; 0 completed, 0 removed, 3 idle" in tools.q("-global", "-totals"))
-    assert "1 are rejected by your job's requirements" in tools.q("-better-analyze", f"{cluster}.0")
+    assert re.search("1 (slots )?are rejected by your job's requirements", tools.q("-better-analyze", f"{cluster}.0"))
 
 
 def test_condor_status_shows_slots_and_daemons(tools):
@@ -125,6 +126,13 @@ def test_max_materialize_makes_the_same_jobs_a_few_at_a_time(tools):
     first = tools.q(f"{late}.0", *columns)
     tools.rm(f"{late}.0")
     assert first + tools.q(late, *columns) == tools.q(plain, *columns)
+
+
+def test_a_job_is_held_only_to_memory_that_was_asked_for(tools):
+    hog = f"executable = {sys.executable}\ntransfer_executable = false\narguments = hog.py\n"
+    tools.pool.write("hog.py", "import time\nhoard = b'x' * 300_000_000\ntime.sleep(3)")
+    cluster = submit(tools, hog + "queue\nrequest_memory = 200\nqueue")
+    assert "(return value 0)" in cluster.event(TERMINATED, proc=0) and "memory" in cluster.event(HELD, proc=1)
 
 
 def test_spooling_with_max_materialize_is_refused(tools):

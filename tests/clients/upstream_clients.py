@@ -1,4 +1,4 @@
-"""HTCondor's real tools and bindings. `.ci/clients` installs them, and names them in these two variables."""
+"""HTCondor's real tools and bindings. `.ci/clients` installs them, and names them in two lists like PATH."""
 
 import os
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 from pools import Pool, need
 
 TOOL_DIRECTORIES = os.environ.get("HTCONDOR_TOOLS", "$HTCONDOR_TOOLS").split(":")
-PYTHON = os.environ.get("HTCONDOR_PYTHON", "$HTCONDOR_PYTHON")
+PYTHONS = os.environ.get("HTCONDOR_PYTHONS", "$HTCONDOR_PYTHONS").split(":")
 
 
 class ClientsPool(Pool):

@@ -37,8 +37,10 @@ class Packets:
             sent, received = self._sent.digest(), self._received.digest()
             self._sealer, self._opener = Direction(key, sent + received), Direction(key, received + sent)
 
-    def feed(self, data: bytes) -> None:
+    def feed(self, data: bytes) -> int:
+        """Returns how many bytes are still to be looked at."""
         self._incoming += data
+        return len(self._incoming)
 
     def next_message(self) -> bytes | None:
         """None until a whole one has been fed."""

@@ -11,6 +11,7 @@ from pool_daemons.wire.cedar.expressions import spell, understand
 INTEGER = struct.Struct("!q")
 SECRET_FOLLOWS = "ZKM"
 MAX_ATTRIBUTES = 2000
+TOO_SHORT = "a message ends too soon"
 
 Value = int | str | bytes | Mapping[str, WireValue]  # bytes travel as they are
 
@@ -56,7 +57,7 @@ class Reader:
         start = self.at
         self.at += count
         if count < 0 or self.at > len(self.data):
-            raise ProtocolError("a message ends too soon")
+            raise ProtocolError(TOO_SHORT)
         return self.data[start : self.at]
 
     def rest(self) -> bytes:
@@ -67,16 +68,24 @@ class Reader:
         return self.at < len(self.data)
 
     def integer(self) -> int:
-        return int.from_bytes(self.raw(INTEGER.size), signed=True)
+        try:
+            number: int = INTEGER.unpack_from(self.data, self.at)[0]
+        except struct.error:
+            raise ProtocolError(TOO_SHORT) from None
+        self.at += INTEGER.size
+        return number
 
     def blob(self) -> bytes:
         return self.raw(self.integer())
 
     def text(self) -> str:
-        data = self.raw(self.integer() if self.is_counted else self.data.find(0, self.at) + 1 - self.at)
-        if not data or data.find(0) != len(data) - 1:
+        length = self.integer() if self.is_counted else None
+        start, end = self.at, self.data.find(0, self.at)
+        if end < 0 or length not in (None, end + 1 - start):
             raise ProtocolError("a string does not end where it should")
-        return "" if data == b"\xff\0" else from_bytes(data[:-1])  # that is how a null pointer travels
+        self.at = end + 1
+        data = self.data[start:end]
+        return "" if data == b"\xff" else from_bytes(data)  # that is how a null pointer travels
 
     def ad(self) -> Attributes:
         count, texts = self.integer(), {}
