@@ -23,6 +23,8 @@ int main() {
     for (std::string word; std::cin >> word;) {
         long number;
         table >> number;
+        for (int turn = 0; turn < 10000; turn++)
+            totals["noise"] += normal(random);
         try {
             Unwinding slowly;
             throw std::runtime_error(word);

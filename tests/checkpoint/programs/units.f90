@@ -26,6 +26,7 @@ program units
       x = sum(sin(matmul(matrix, matrix)))
     end do
     write(11) x
+    if (mod(step, 100) == 99) call sleep(1)
     open(newunit=unit, file='journal', position='append')
     write(unit, *) step, x
     close(unit)
