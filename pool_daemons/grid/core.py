@@ -11,7 +11,17 @@ from enum import Enum, auto
 from pool_daemons.daemon.core import Core
 from pool_daemons.grid.endings import ending_of, interrupted, lost
 from pool_daemons.grid.tasks import Fetch, InDoubt, NotSent, Refused, Sighting, Submit, Survey
-from pool_daemons.wire.grid import Accepted, Briefing, Forward, Reachability, Returned, Running, StopRun
+from pool_daemons.wire.grid import (
+    AboutToSubmit,
+    Accepted,
+    Briefing,
+    Cleared,
+    Forward,
+    Reachability,
+    Returned,
+    Running,
+    StopRun,
+)
 from pool_daemons.wire.runs import Ended, Forget
 
 SCHEDD, THREADS = "schedd", "threads"
@@ -22,6 +32,7 @@ DOUBT_MARGIN_SECONDS = 3
 
 class Phase(Enum):
     UNSENT = auto()
+    CLEARING = auto()
     SENDING = auto()
     IN_DOUBT = auto()
     QUEUED = auto()
@@ -34,6 +45,7 @@ class Run:
     order: Forward
     phase: Phase
     is_stopping: bool
+    was_in_doubt: bool  # then it goes back only after it has been barred
     unseen_since: float | None = None
     has_started: bool = False
     input_bytes: int = 0
@@ -70,9 +82,9 @@ class Gridmanager(Core):
     def forward(self, order: Forward) -> None:
         cluster = self.clusters.setdefault(order.resource, Cluster(order.resource, self.uptime))
         phase = Phase.UNSENT if order.is_new else Phase.QUEUED if order.slurm_id else Phase.IN_DOUBT
-        run = self.runs[order.run] = cluster.runs[order.run] = Run(order, phase, order.is_stopping)
+        run = self.runs[order.run] = cluster.runs[order.run] = Run(order, phase, order.is_stopping, not order.is_new)
         if order.is_new:
-            cluster.unsent[run] = None
+            self._set_unsent(run)
         if len(cluster.runs) == 1:  # what is known of it is old
             cluster.may_send, cluster.trouble, cluster.changed_at = False, None, self.uptime
 
@@ -81,7 +93,12 @@ class Gridmanager(Core):
             run.is_stopping = True
             self._cluster_of(run).changed_at = self.uptime
             if run.phase is Phase.UNSENT:
-                self._give_back(run, Returned(Ended(message.run, "unstarted")))
+                self._set_unsent(run)
+
+    def cleared(self, message: Cleared) -> None:
+        if (run := self.runs.get(message.run)) and run.phase is Phase.CLEARING:
+            run.phase = Phase.SENDING
+            self.send(THREADS, Submit(run.order))
 
     def forget(self, message: Forget) -> None:
         if run := self.runs.pop(message.run, None):
@@ -89,6 +106,7 @@ class Gridmanager(Core):
             del cluster.runs[message.run]
             cluster.unsent.pop(run, None)
             cluster.leftovers.add(message.run)
+            cluster.tasks -= run.phase is Phase.CLEARING
             run.phase = Phase.RETURNED
 
     # What to do next
@@ -116,8 +134,8 @@ class Gridmanager(Core):
                 self.send(THREADS, cluster.fetches.pop())
             else:
                 del cluster.unsent[run := next(iter(cluster.unsent))]
-                run.phase = Phase.SENDING
-                self.send(THREADS, Submit(run.order))
+                run.phase = Phase.CLEARING
+                self.send(SCHEDD, AboutToSubmit(run.order.run))
 
     def _survey(self, cluster: Cluster) -> None:
         cluster.surveyed_at = self.uptime
@@ -148,8 +166,8 @@ class Gridmanager(Core):
         cluster.covered, cluster.may_send = None, False
         if not cluster.runs:  # the next survey for a run finds them again
             cluster.leftovers.clear()
-        for run in [run for run in cluster.unsent if not run.order.may_wait]:
-            self._give_back(run, Returned(Ended(run.order.run, "unstarted", reason=trouble), setback="unreachable"))
+        for run in list(cluster.unsent):
+            self._set_unsent(run, trouble)
         self._report_trouble(cluster, trouble)
 
     def submitted(self, task: Submit, outcome: tuple[str, int] | NotSent | InDoubt | Refused) -> None:
@@ -168,11 +186,9 @@ class Gridmanager(Core):
             self.note(f"Run {name} may not have reached {cluster.resource}: {outcome}")
             cluster.may_send = False
             if isinstance(outcome, InDoubt):
-                run.phase, run.unseen_since = Phase.IN_DOUBT, None
-            elif run.is_stopping or not run.order.may_wait:
-                self._give_back(run, Returned(Ended(name, "unstarted", reason=str(outcome)), setback="unreachable"))
+                run.phase, run.unseen_since, run.was_in_doubt = Phase.IN_DOUBT, None, True
             else:
-                run.phase, cluster.unsent[run] = Phase.UNSENT, None
+                self._set_unsent(run, str(outcome))
 
     def fetched(self, task: Fetch, failure: str) -> None:
         cluster = self.clusters[task.order.resource]
@@ -206,9 +222,21 @@ class Gridmanager(Core):
             run.unseen_since = self.uptime
         elif cluster.surveyed_at - run.unseen_since > self.briefing.call_seconds + DOUBT_MARGIN_SECONDS:
             if run.phase is Phase.IN_DOUBT:
-                run.phase, cluster.unsent[run] = Phase.UNSENT, None
+                self._set_unsent(run)
             else:
                 self._fetch(cluster, run, lost(name, sighting))
+
+    def _set_unsent(self, run: Run, trouble: str = "") -> None:
+        """Slurm does not have it. It waits for its turn, unless it is wanted back."""
+        cluster = self._cluster_of(run)
+        if not run.was_in_doubt and (run.is_stopping or (trouble and not run.order.may_wait)):
+            ending = Ended(run.order.run, "unstarted", reason=trouble)
+            self._give_back(run, Returned(ending, setback="unreachable" if trouble else ""))
+        elif run.is_stopping:
+            run.phase = Phase.IN_DOUBT
+            cluster.unsent.pop(run, None)
+        else:
+            run.phase, cluster.unsent[run] = Phase.UNSENT, None
 
     def _accept(self, cluster: Cluster, run: Run, slurm_id: str) -> None:
         run.phase, run.unseen_since, cluster.changed_at = Phase.QUEUED, None, self.uptime

@@ -14,7 +14,7 @@ from pool_daemons.errors import PoolError
 from pool_daemons.grid.core import SCHEDD, Gridmanager
 from pool_daemons.grid.slurm import Slurm
 from pool_daemons.grid.tasks import Fetch, InDoubt, NotSent, Refused, Submit, Survey
-from pool_daemons.wire.grid import Briefing, Forward, StopRun
+from pool_daemons.wire.grid import Briefing, Cleared, Forward, StopRun
 from pool_daemons.wire.message import Message
 from pool_daemons.wire.runs import Forget
 
@@ -31,6 +31,7 @@ class Shell:
         acts: dict[type[Message], Callable[[Any], None]] = {
             Briefing: core.brief,
             Forward: core.forward,
+            Cleared: core.cleared,
             StopRun: core.stop,
             Forget: core.forget,
         }

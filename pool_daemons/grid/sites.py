@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 
 # Scripts arrive on standard input, where neither `ps` nor a login shell such as tcsh sees them.
 SHELL = ["/bin/sh", "-s"]
-READ_AHEAD_REQUESTS = 64
+CHUNK_BYTES = 1 << 18
+WINDOW_BYTES = 32 * CHUNK_BYTES
 
 
 class Files(Protocol):
@@ -129,18 +130,24 @@ class RemoteFiles:
 
     def read(self, path: bytes) -> Iterator[bytes]:
         with self.blame():
-            file = self.client.open(path, "rb")
-            file.prefetch(max_concurrent_requests=READ_AHEAD_REQUESTS)
-        return self._chunks(file)
+            return self._chunks(self.client.open(path, "rb"))
 
-    def _chunks(self, file: IO[bytes]) -> Iterator[bytes]:
-        with self.blame():
-            yield from chunks_of(file)
+    def _chunks(self, file: Any) -> Iterator[bytes]:
+        """A window at a time: paramiko's own prefetch may hold the whole file in memory."""
+        with self.blame(), file:
+            size = file.stat().st_size
+            for window in range(0, size, WINDOW_BYTES):
+                offsets = range(window, min(window + WINDOW_BYTES, size), CHUNK_BYTES)
+                wanted = [(offset, min(CHUNK_BYTES, size - offset)) for offset in offsets]
+                for (_, length), chunk in zip(wanted, file.readv(wanted), strict=True):
+                    if len(chunk) < length:
+                        raise EOFError("a file ended early")
+                    yield chunk
 
 
 def chunks_of(file: IO[bytes]) -> Iterator[bytes]:
     with file:
-        while chunk := file.read(1 << 18):
+        while chunk := file.read(CHUNK_BYTES):
             yield chunk
 
 

@@ -14,13 +14,15 @@ from typing import TYPE_CHECKING, Any
 
 from pool_daemons.classad import to_wire
 from pool_daemons.daemon.core import Handlers, Helper
+from pool_daemons.errors import PoolError
 from pool_daemons.jobs import events, holds, values
+from pool_daemons.jobs.grid_resource import Resource
 from pool_daemons.jobs.status import IDLE, REMOVED, RUNNING
 from pool_daemons.schedd.gridmanagers import Gridmanagers
 from pool_daemons.schedd.job import Job
 from pool_daemons.schedd.runs import Run, bounded, record_usage
 from pool_daemons.wire.files import MOST_REMARKS
-from pool_daemons.wire.grid import Accepted, Forward, Reachability, Returned, Running, StopRun
+from pool_daemons.wire.grid import AboutToSubmit, Accepted, Cleared, Forward, Reachability, Returned, Running, StopRun
 from pool_daemons.wire.runs import Ended, Forget, Started
 
 if TYPE_CHECKING:
@@ -51,6 +53,7 @@ class GridRuns:
         self.lanes: dict[Job, Lane] = {}
         self.troubles: dict[Lane, str] = {}
         self.handlers: Handlers = {
+            AboutToSubmit: partial(self._if_current, self._clear),
             Accepted: partial(self._if_current, self._accepted),
             Running: partial(self._if_current, self._running),
             Returned: partial(self._if_current, self._returned),
@@ -58,7 +61,13 @@ class GridRuns:
         }
 
     def wait(self, job: Job) -> None:
-        lane = self.lanes[job] = job.cluster.owner, " ".join(values.text(job, "gridresource").split())
+        resource = " ".join(values.text(job, "gridresource").split())
+        try:
+            Resource(resource)
+        except PoolError as error:
+            self.core.actions.hold(job, str(error), holds.GRID_FAILURE)
+            return
+        lane = self.lanes[job] = job.cluster.owner, resource
         self.waiting.setdefault(lane, {})[job] = None
 
     def withdraw(self, job: Job) -> None:
@@ -88,7 +97,7 @@ class GridRuns:
         if route_name:
             own["RouteName"] = route_name
         core.queue.save(job)
-        core.send(manager, self.order_for(run := self._track(job), is_new=True))
+        core.send(manager, self.order_for(run := self._track(job)))
         if trouble := self.troubles.get((job.cluster.owner, resource)):
             self._note_trouble(run, trouble)
 
@@ -105,14 +114,14 @@ class GridRuns:
             self.core.routes.entered(run)
         return run
 
-    def order_for(self, run: GridRun, is_new: bool) -> Forward:
+    def order_for(self, run: GridRun) -> Forward:
         job, spool = run.job, self.core.spool
         route = self.core.settings.grid.routes.get(run.route_name)
         return Forward(
             run.id,
             run.resource,
             job.to_wire() | (route.attributes if route else {}),
-            is_new,
+            job.lookup("gridjobstatus") is None,
             values.text(job, "gridjobid").rpartition(" ")[2],
             run.is_stopping,
             may_wait=not run.route_name,
@@ -135,6 +144,11 @@ class GridRuns:
         name = message.ending.run if isinstance(message, Returned) else message.run
         if run := self.of_owner.get(manager.account, {}).get(name):
             act(run, message)
+
+    def _clear(self, run: GridRun, _: AboutToSubmit) -> None:
+        run.job.own.setdefault("GridJobStatus", "SUBMITTING")
+        self.core.queue.save(run.job)
+        self.core.send(self.managers.of(run.job.cluster.owner), Cleared(run.id))
 
     def _accepted(self, run: GridRun, message: Accepted) -> None:
         job = run.job
@@ -176,7 +190,7 @@ class GridRuns:
             core.routes.left(run, message, was_stopped)
         if ending.how == "exited" and run.has_started:
             job.own["GridJobStatus"] = "COMPLETED"
-        elif "GridJobId" in job.own:
+        elif "GridJobStatus" in job.own:
             job.own["GridJobStatus"] = "REMOVED"
         if job.status == RUNNING or run.has_started:
             record_usage(job, ending.usage, 0)
@@ -194,7 +208,10 @@ class GridRuns:
         del self.of_owner[owner][run.id]
         if not self.of_owner[owner]:
             del self.of_owner[owner]
-        self.counts[owner, run.resource] -= 1
+        self.counts[lane := (owner, run.resource)] -= 1
+        if not self.counts[lane]:
+            del self.counts[lane]
+            self.troubles.pop(lane, None)
         run.job.unset("GridRunResource", "GridRunStopping", *TROUBLE_ATTRIBUTES)
 
     def _reachability(self, manager: Helper, message: Reachability) -> None:

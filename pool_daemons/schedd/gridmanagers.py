@@ -33,7 +33,7 @@ class Gridmanagers:
             manager = self.by_owner[owner] = Helper("gridmanager", owner)
             self.born_at[owner] = core.uptime
             for run in core.grid.of_owner.get(owner, {}).values():
-                core.send(manager, core.grid.order_for(run, is_new=False))
+                core.send(manager, core.grid.order_for(run))
             self._brief(manager)
         manager.used_at = core.uptime
         return manager

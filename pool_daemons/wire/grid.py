@@ -14,7 +14,7 @@ class Forward(Message):
     run: str
     resource: str
     job: WireAd
-    is_new: bool  # no earlier gridmanager can have heard of it
+    is_new: bool  # no gridmanager has been cleared to submit it
     slurm_id: str = ""
     is_stopping: bool = False
     may_wait: bool = True  # for a cluster that does not answer; otherwise it comes back, if it was never sent
@@ -33,6 +33,16 @@ class Briefing(Message):
 
 
 class StopRun(Message):
+    run: str
+
+
+class AboutToSubmit(Message):
+    """Answered with Cleared, once that is on disk. So a run that never got this far is known not to be in Slurm."""
+
+    run: str
+
+
+class Cleared(Message):
     run: str
 
 

@@ -49,7 +49,9 @@ def test_a_slurm_array_gets_its_variables_and_the_callers(pool):
     text = """\
         #!/bin/bash
         #SBATCH --array=2-6:2%1 -c 2 -o out --open-mode=append
-        mkdir alone && echo $SLURM_ARRAY_JOB_ID $SLURM_ARRAY_TASK_ID $SLURM_CPUS_PER_TASK $(greet) "$index" && rmdir alone
+        mkdir alone || exit
+        echo $SLURM_ARRAY_JOB_ID $SLURM_ARRAY_TASK_ID $SLURM_CPUS_PER_TASK $(greet) "$index"
+        rmdir alone
     """
     caller = {"BASH_FUNC_greet%%": "() { echo hello\n}", "index": "it's\n$x", "SLURM_ARRAY_TASK_ID": "9"}
     job = qsub(pool, size=3, stdin=pool.write("job", text).read_text(), env=caller).wait()

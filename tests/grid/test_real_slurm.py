@@ -78,7 +78,7 @@ def test_files_and_odd_text_travel_over_ssh(site):
     site.write("same", "same")
     site.write("changed", "old", 0o666)
     site.write("stdin", "typed")
-    (site.work / "large").write_bytes(large := os.urandom(3_000_000))
+    (site.work / "large").write_bytes(large := os.urandom(9_000_000))
     settings = """
         arguments = "'; touch hacked' '`id`' '#SBATCH -p closed' '' 'it''s'"
         environment = "A='$HOME x' b.c=1"
@@ -180,8 +180,9 @@ def test_a_cluster_that_does_not_answer_ends_no_job(site, service):
 
 
 def test_an_unknown_host_key_is_named_and_the_job_can_be_removed(site):
-    job = grid_job(site, "batch slurm bob@127.1", "")
+    job = grid_job(site, "batch slurm bob@localhost", "")
     assert "host key" in job.event(DOWN) and "is unknown" in job.ad()["GridResourceTrouble"]
+    site.kill("condor_schedd")
     site.run("condor_rm", job)
     job.event(ABORTED)
 
