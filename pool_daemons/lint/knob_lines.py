@@ -1,7 +1,9 @@
 """Checks of each setting by itself: its name, the macros that it uses, and whether its value can be read."""
 
 import re
+from collections import Counter
 from collections.abc import Callable
+from itertools import islice
 
 from pool_daemons import classad
 from pool_daemons.config import Config, knobs
@@ -16,6 +18,7 @@ from pool_daemons.lint.values import BRACKETS, comment_in, slips
 from pool_daemons.lint.vocabulary import Vocabulary
 
 MAX_SUGGESTIONS = 200  # each searches every name
+MAX_NAMES_COMPARED = 2000
 OLD_LIST = re.compile(r"(\w+\.)?host(allow|deny)_\w+")
 UNIT = re.compile(r"(?<![\w.])\d+(\.\d+)?\s*[KMGT]i?B?\b", re.IGNORECASE)
 FREE_TEXT = ("_args", "_arguments", "_reason", "_name", "_env", "_environment", "_regexp")
@@ -31,6 +34,7 @@ class LineChecks:
         self.words = words
         self.suggestions_left = MAX_SUGGESTIONS
         self.published = self._published()
+        self.times_set = Counter(statement.name.lower() for statement, _ in audit.assignments)
         self._complete: dict[str, bool] = {}
 
     def _published(self) -> set[str]:
@@ -52,9 +56,9 @@ class LineChecks:
             except PoolError as error:
                 self.audit.add("C17", statement.error(error.cause, error.fix))
 
-    def _suggest(self, find: Callable[[], str]) -> str:
+    def _suggest(self, find: Callable[[str], str], name: str) -> str:
         self.suggestions_left -= 1
-        return find() if self.suggestions_left >= 0 else ""
+        return find(name) if self.suggestions_left >= 0 else ""
 
     def _name(self, statement: Statement, key: str) -> None:
         audit, name = self.audit, statement.name
@@ -76,7 +80,7 @@ class LineChecks:
                 audit.add("C20", statement.error(f"{name} has no effect in this pool", fix))
             elif knob and knob.kind != "macro":
                 audit.add("C20", statement.error(f"{name} has no effect in HTCondor", "Remove the line."))
-        elif intended := self._suggest(lambda: names.intended_knob(name)):
+        elif intended := self._suggest(names.intended_knob, name):
             audit.add(
                 "C01", statement.error(f"there is no knob {name}, and nothing uses it", f"Did you mean {intended}?")
             )
@@ -90,12 +94,12 @@ class LineChecks:
             error = statement.error(f"{statement.name} is an old name, which HTCondor ignores", f"Rename it to {new}.")
         finding = self.audit.add("C02", error, severity="" if self.audit.is_upstream else NOTE)
         # Renaming must not replace another list, lose a reference, or bring an open door to life.
-        is_alone = new.lower() not in self.words.defined and new.lower() not in self.config.assigned
+        is_taken = new.lower() in self.words.defined or new.lower() in self.config.assigned
+        is_alone = self.times_set[key] == 1 and not is_taken
         is_open = "*" in statement.value.replace(",", " ").split() and "allow_read" not in key and "deny" not in key
         if is_alone and key not in self.words.mentioned and key not in statement.value.lower() and not is_open:
-            repeated = sum(other.name.lower() == key for other, _ in self.audit.assignments[:10_000]) > 1
             document = self.audit.documents[statement.lines.path]
-            finding.edit = None if repeated else repairs.rename(document, statement.line, statement.name, new)
+            finding.edit = repairs.rename(document, statement.line, statement.name, new)
 
     def _comment(self, statement: Statement, key: str) -> None:
         if statement.operator == "@=" or not (comment := comment_in(statement.value)):
@@ -125,12 +129,14 @@ class LineChecks:
                 fix = "HTCondor defines it only after use FEATURE : UWCS_Desktop_Policy_Values; add that line above."
             elif not self.audit.is_whole:  # a file that was not read may define it
                 continue
-            elif intended := self._suggest(lambda name=name: self._intended_macro(name)):  # type: ignore[misc]
+            elif intended := self._suggest(self._intended_macro, name):
                 fix = f"Did you mean $({intended})?"
             self.audit.add("C05", statement.error(f"nothing defines $({name}), so it is empty here", fix), word)
 
     def _intended_macro(self, name: str) -> str:
-        return meant(name, [setting.name for setting in self.config.assigned.values()]) or names.intended_knob(name)
+        return meant(
+            name, [each.name for each in islice(self.config.assigned.values(), MAX_NAMES_COMPARED)]
+        ) or names.intended_knob(name)
 
     def _is_complete(self, key: str) -> bool:
         """Whether every macro that a value needs is at hand. If not, its expansion here says nothing."""
