@@ -43,7 +43,7 @@ class Pool:
         self.tools, self.root, self.master, self.environment = tools, root, master, environment
 
     def succeeds(self, name: str, *arguments: str) -> bool:
-        command, quiet = [self.tools / name, *arguments], subprocess.DEVNULL
+        command, quiet = [str(self.tools / name), *arguments], subprocess.DEVNULL
         return not subprocess.run(command, cwd=self.root, env=self.environment, stdout=quiet, stderr=quiet).returncode
 
     def processor_seconds(self) -> float:

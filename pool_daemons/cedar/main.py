@@ -1,6 +1,7 @@
 """The door's shell. Whatever goes wrong on one connection ends that connection alone."""
 
 import asyncio
+import contextlib
 import socket
 import traceback
 
@@ -23,7 +24,7 @@ HANDSHAKE_LIMIT, READER_LIMIT, WRITER_LIMIT = 1 << 14, 1 << 18, 4 * MAX_FRAME_BY
 
 
 class Door(Daemon):
-    """Serves the tools and bindings that come with upstream."""
+    """Serves the tools and bindings of an unmodified upstream installation."""
 
     name = "cedar"
 
@@ -54,7 +55,8 @@ class Door(Daemon):
         self.strangers.add(channel.origin, channel.hang_up)
         try:
             if command := await self.admit(visit):
-                await command.serve(visit)
+                with self.counted(visit):
+                    await command.serve(visit)
             await channel.finish()
         except TimeoutError:
             visit.note("dropped, as it took too long")
@@ -80,10 +82,15 @@ class Door(Daemon):
                 return None
             if not await admission.negotiate(request, command.level, command.is_file_transfer, ""):
                 return None
-        if visit.caller.user:
-            self.strangers.remove(channel.origin, channel.hang_up)
         channel.packets.limit = WRITER_LIMIT if command.level is Level.WRITE else READER_LIMIT
         return command
+
+    def counted(self, visit: Visit) -> contextlib.AbstractContextManager[None]:
+        """The daemons see only the door's connections, so a user's share of them is kept here."""
+        if not (name := visit.caller.identity or visit.caller.user):
+            return contextlib.nullcontext()
+        self.strangers.remove(visit.channel.origin, visit.channel.hang_up)
+        return self.crowd.holding(name, self.permissions.most_connections)
 
 
 def main() -> int:
