@@ -52,7 +52,8 @@ def main(words: list[str]) -> int:
         print(f"ERROR: {printable(str(error).replace(chr(10), ' '))}", file=sys.stderr)
         return MISUSE
     findings = [finding for finding in findings if finding.rule not in disabled]
-    sys.stdout.write(render(findings, options.format))
+    sys.stdout.buffer.write(render(findings, options.format).encode())  # whatever the locale
+    sys.stdout.flush()
     status = exit_status(findings)
     if sys.stderr.isatty():
         print(f"{'Checked' if status else 'No problem found on'} {scope}", file=sys.stderr)

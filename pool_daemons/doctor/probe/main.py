@@ -56,8 +56,6 @@ def gather(request: Request) -> Facts:
 
 
 def _gather_installation(facts: Facts, found: Configuration) -> None:
-    if not found.is_trusted:
-        facts.unchecked.append(f"whether its commands work, as {found.path} belongs to uid {found.owner}")
     with _part(facts, "the programs"):
         facts.programs = programs.gather(found)
     with _part(facts, "the daemons"):

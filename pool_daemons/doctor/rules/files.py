@@ -8,6 +8,7 @@ from pool_daemons.doctor.facts import AUTHORITY_KEY, HOST_KEY, TOKEN_KEY, Direct
 from pool_daemons.doctor.rules import Problem, listed
 from pool_daemons.doctor.rules.service import daemon_account
 
+DISTRIBUTIONS_OWN = ("/usr/local", "/var/log", "/run/lock")  # some give these to a group such as staff or syslog
 REPLACING = {
     HOST_KEY: "delete it and run site.yml",
     AUTHORITY_KEY: "delete the signing key on the manager and run site.yml, which certifies every host anew",
@@ -79,13 +80,15 @@ def _others_write(facts: Facts, entry: Entry) -> bool:
     daemons = daemon_account(facts)
     # With a umask of 002 a user's files are open to their group, which is then theirs alone.
     is_own_group = facts.configuration.is_personal or entry.gid in (0, daemons and daemons.gid)
+    is_own_group = is_own_group or (entry.path in DISTRIBUTIONS_OWN and entry.uid == 0)
     return bool(entry.mode & stat.S_IWOTH or (entry.mode & stat.S_IWGRP and (entry.has_acl or not is_own_group)))
 
 
 def room_left(facts: Facts) -> Iterator[Problem]:
     by_disk: dict[int, list[Directory]] = {}
     for directory in facts.directories:
-        by_disk.setdefault(directory.space.device, []).append(directory)
+        if directory.knob != "LOCK":  # which needs next to none, and is often on a tiny tmpfs
+            by_disk.setdefault(directory.space.device, []).append(directory)
     for directories in by_disk.values():
         space = directories[0].space
         disk = f"the file system of {' and '.join(each.knob for each in directories)} ({directories[0].entry.path})"

@@ -46,6 +46,9 @@ def configuration_loads(facts: Facts) -> Iterator[Problem]:
         yield Problem("H17", trouble.cause, trouble.fix)
     if found.files and not found.is_complete:
         yield Problem("H20", "not checked: whatever depends on the rest of the configuration", "Repair it first.")
+    if not found.is_trusted:
+        cause = f"not checked: whether its commands work, as {found.path} belongs to uid {found.owner}"
+        yield Problem("H20", cause, "Run the doctor as that user to check this too.")
 
 
 def programs_run(facts: Facts) -> Iterator[Problem]:
