@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times jobs through a one-node Slurm beside plain sbatch, and condor_qsub's arrays and dependencies. Run it as root."""
+"""Times jobs through a one-node Slurm beside plain sbatch, and condor_qsub's arrays and dependencies. Needs root."""
 
 import contextlib
 import io

@@ -5,6 +5,8 @@ It holds the script as it was at submission, and travels in the job's environmen
 
 from __future__ import annotations
 
+import os
+import pwd
 import re
 from shlex import join, quote
 
@@ -84,12 +86,12 @@ def copied_variables(script: Script, tasks: Tasks) -> dict[str, str]:
     return copied
 
 
-def interpreter(script: Script, tasks: Tasks) -> list[str]:
+def interpreter(script: Script) -> list[str]:
     """As the kernel reads a first line: a program, and all the rest as one argument."""
     first = script.text.lstrip("\n").partition("\n")[0]
     if not script.request.interpreter and first.startswith("#!") and first[2:].strip():
         return first[2:].strip().split(None, 1)
-    return [script.request.interpreter or tasks.environ.get("SHELL") or "/bin/sh"]
+    return [script.request.interpreter or pwd.getpwuid(os.geteuid()).pw_shell or "/bin/sh"]
 
 
 def opens_its_own_output(script: Script, shape: Shape) -> bool:
@@ -108,7 +110,7 @@ def launcher(script: Script, tasks: Tasks, shape: Shape) -> str:
         slots=shape.tasks_per_node if is_divided else shape.cpus,
         lines=shape.tasks_per_node if request.tasks or request.tasks_per_node else shape.cpus,
         path="" if tasks.is_pbs else 'PATH="$_qsub:$PATH"',
-        command=f'{with_odd_names(copied)}{join(interpreter(script, tasks))} "$_qsub/script" {join(request.arguments)}',
+        command=f'{with_odd_names(copied)}{join(interpreter(script))} "$_qsub/script" {join(request.arguments)}',
     )
     redirection = f"""[ "${{_CONDOR_PROCNO:-0}}" != 0 ] ||
 if [ "$3" = "$4" ]; then exec {arrow}"$3" 2>&1; else exec {arrow}"$3" 2{arrow}"$4"; fi"""

@@ -59,6 +59,8 @@ def set_resource(request: Request, name: str, value: str) -> list[str]:
             request.gpus = "node", values.count(value, 0)
         case "file":
             request.disk = size(value)
+        case "wd":
+            request.directory = "."
         case "host":
             request.hosts = values.host_names(value)
         case _:

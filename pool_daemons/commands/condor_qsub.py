@@ -29,6 +29,7 @@ The command line overrides the script. There are also:
   --transfer[=FILES]   run in a scratch directory with these inputs, for a pool with no shared file system
   --dry-run            print the first job's ad, and queue nothing
 """
+NOT_SHARED = "No worker shares this host's files: remove the job, and submit it with --transfer=INPUT,INPUT."
 DRY_RUN_CLUSTER = 999_999_999
 
 
@@ -52,7 +53,8 @@ def condor_qsub(words: list[str]) -> int:
         submitting.commit(schedd, [cluster])
         if not script.request.is_quiet:
             print(cluster.number, flush=True)
-        jobs.warnings += submitting.match_warnings(config, [cluster])
+        for warning in submitting.match_warnings(config, [cluster]):
+            jobs.warnings.append(f"{warning} {NOT_SHARED}" if "FileSystemDomain" in warning else warning)
     finally:
         for warning in jobs.warnings:
             print(f"WARNING: {warning}", file=sys.stderr)

@@ -177,7 +177,6 @@ class GridRuns:
         core, job, ending, owner = self.core, run.job, message.ending, run.job.cluster.owner
         if ending.how not in ("exited", "failed", "evicted", "unstarted"):
             return
-        was_stopped = run.is_stopping
         core.send(self.managers.of(owner), Forget(run.id))
         self._untrack(run)
         ending.at, ending.status = int(core.now) - bounded(message.seconds_ago), max(-255, min(ending.status, 255))
@@ -187,7 +186,7 @@ class GridRuns:
         if message.trouble:
             message.trouble.errno %= 256
         if run.route_name:
-            core.routes.left(run, message, was_stopped)
+            core.routes.left(run, message)
         if ending.how == "exited" and run.has_started:
             job.own["GridJobStatus"] = "COMPLETED"
         elif "GridJobStatus" in job.own:

@@ -113,13 +113,13 @@ class Routes:
         self.unstarted.get(run.route_name, set()).discard(run)
         self.refusals.pop((run.route_name, run.job.cluster.owner), None)
 
-    def left(self, run: GridRun, message: Returned, was_stopped: bool) -> None:
+    def left(self, run: GridRun, message: Returned) -> None:
         """What would hold a grid job is the route's failure here: the job goes back to waiting for a slot."""
         job, ending, lane = run.job, message.ending, (run.route_name, run.job.cluster.owner)
         self.routed[run.route_name] -= 1
         self.unstarted.get(run.route_name, set()).discard(run)
         job.own["LastRouteName"] = job.own.pop("RouteName")
-        if was_stopped or not (ending.hold or message.setback):
+        if not (ending.hold or message.setback):
             return
         self.core.note(f"Job {job} comes back from the route {run.route_name}: {ending.reason!r}")
         job.own["RouteFailure"], ending.hold = to_wire(ending.reason), None
