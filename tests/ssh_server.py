@@ -2,10 +2,12 @@
 
 import getpass
 import os
+import pwd
 import socket
 import subprocess
 import time
 
+import pytest
 from pools import free_port, need
 
 
@@ -38,6 +40,8 @@ class SshServer:
 
     def __enter__(self):
         command = [need("/usr/sbin/sshd"), "-D", "-f", self.directory / "sshd_config", "-E", self.directory / "log"]
+        if pwd.getpwuid(os.geteuid()).pw_shell.endswith(("nologin", "false")):
+            pytest.skip("needs an account that may log in")
         if os.geteuid() == 0:
             os.makedirs("/run/sshd", exist_ok=True)  # root's sshd will not start without it
         self.process = subprocess.Popen(command)

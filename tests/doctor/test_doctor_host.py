@@ -22,8 +22,8 @@ from pool_daemons.errors import PoolError
 SECRET = "a-secret-that-must-never-be-shown"
 
 
-def doctor(pool, *options):
-    done = pool.run("poolctl", "doctor", "--format", "json", *options, check=False)
+def doctor(pool, *options, env=None):
+    done = pool.run("poolctl", "doctor", "--format", "json", *options, check=False, env=env)
     assert SECRET not in done.stdout and not done.stderr
     rows = json.loads(done.stdout)
     assert done.returncode == any(row["severity"] != "note" for row in rows)
@@ -40,6 +40,9 @@ def stopped(tmp_path):
 def test_a_running_pool(start_pool):
     pool = start_pool()
     assert pool.out("poolctl", "doctor") == ""
+    assert doctor(pool, env={"_CONDOR_NETWORK_HOSTNAME": "unlisted"}) == [
+        "H16 condor_startd runs, but the collector lists none of its slots"
+    ]
     schedd = pool.processes("condor_schedd")[0]
     schedd.send_signal(signal.SIGSTOP)
     try:

@@ -19,7 +19,7 @@ NOW = time.time()
 GIB = 1 << 30
 
 
-def put(path, **changes):
+def put(path, /, **changes):
     """A change to the attributes, or keys, of what a dotted path such as "wn1.directories.0.entry" leads to."""
 
     def change(pool):

@@ -1,7 +1,9 @@
 """Which daemons run. The master's lock is never taken, even for a moment: a starting master would find it held."""
 
+import json
 import os
 import re
+from collections.abc import Collection
 from contextlib import suppress
 
 from pool_daemons.doctor.facts import Configuration, Daemons
@@ -18,12 +20,20 @@ def gather(configuration: Configuration) -> Daemons:
         return daemons
     daemons.states = {name: state for pid, (name, state, parent) in processes.items() if master in (pid, parent)}
     if configuration.is_trusted and configuration.is_complete and "T" not in daemons.states.values():
-        queries = [["condor_status", "-total"]] + [["condor_q", "-totals"]] * ("schedd" in daemons.states)
-        for program, option in queries:
-            if failure := run([os.path.join(configuration.text("BIN"), program), option], configuration.path)[1]:
-                daemons.query_failure = f"{program} fails: {failure}"
-                break
+        daemons.query_failure = _query_failure(configuration, daemons.states.keys())
     return daemons
+
+
+def _query_failure(configuration: Configuration, running: Collection[str]) -> str:
+    def ask(program: str, *options: str) -> tuple[str, str]:
+        answer, failure = run([os.path.join(configuration.text("BIN"), program), *options], configuration.path)
+        return answer, failure and f"{program} fails: {failure}"
+
+    own_name = json.dumps(configuration.text("FULL_HOSTNAME"))
+    slots, failure = ask("condor_status", "-constraint", f"Machine == {own_name}", "-af", "Name")
+    if not failure and "startd" in running and not slots.strip():
+        return "condor_startd runs, but the collector lists none of its slots"
+    return failure or (ask("condor_q", "-totals")[1] if "schedd" in running else "")
 
 
 def _lock_holders(path: str) -> list[str]:

@@ -41,9 +41,12 @@ def _gaps(facts: Facts) -> Iterator[Problem]:
 def judge_alone(facts: Facts) -> list[Finding]:
     """With no inventory, the others are what the last run of site.yml recorded."""
     findings = as_findings(facts.hostname, problems_of(facts, facts.peers, down=[]))
-    return (
-        findings if has_error(findings) else findings + as_findings(facts.hostname, list(service.pool_answers(facts)))
-    )
+    return findings + query_failures(facts.hostname, facts, findings)
+
+
+def query_failures(host: str, facts: Facts, so_far: list[Finding]) -> list[Finding]:
+    """Most errors make queries fail too, so this is news only where there is none."""
+    return [] if has_error(so_far) else as_findings(host, list(service.pool_answers(facts)))
 
 
 def is_down(facts: Facts) -> bool:

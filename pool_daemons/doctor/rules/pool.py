@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from pool_daemons.doctor.facts import Peer
-from pool_daemons.doctor.rules import Problem, listed, service, trust
-from pool_daemons.doctor.rules.host import as_findings, has_error, is_down, problems_of
+from pool_daemons.doctor.rules import Problem, listed, trust
+from pool_daemons.doctor.rules.host import as_findings, has_error, is_down, problems_of, query_failures
 from pool_daemons.doctor.shipping import Examined
 from pool_daemons.installer import accounts, clones, members, systems
 from pool_daemons.installer.inventory import Host, manager_of
@@ -57,7 +57,8 @@ class Pool:
         problems = {name: problems_of(facts, peers, down) for name, facts in self.facts.items()}
         if not self.manager.settings["pool_personal"]:
             ids = list(self.ids())
-            for name, _ in ids:  # these say the same as a host's own finding, and can also name a free uid
+            # Of condor these say the same as a host's own finding, and can also name a free uid.
+            for name in {name for name, problem in ids if "pool_uid" in problem.fix}:
                 problems[name] = [problem for problem in problems[name] if problem.rule != "H05"]
             rules = [self.clones, self.clocks, self.membership, self.authority, self.root_keys]
             for name, problem in [*ids, *(located for rule in rules for located in rule())]:
@@ -65,9 +66,7 @@ class Pool:
         findings = {name: as_findings(name, own) for name, own in problems.items()}
         if self.manager.name in self.facts and not has_error(findings[self.manager.name]):
             for name, facts in self.facts.items():
-                findings[name] += (
-                    [] if has_error(findings[name]) else as_findings(name, list(service.pool_answers(facts)))
-                )
+                findings[name] += query_failures(name, facts, findings[name])
         return [finding for own in findings.values() for finding in own]
 
     def ids(self) -> Iterator[Located]:

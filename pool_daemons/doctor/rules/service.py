@@ -116,7 +116,6 @@ def daemons_run(facts: Facts) -> Iterator[Problem]:
 
 
 def pool_answers(facts: Facts) -> Iterator[Problem]:
-    """Most errors make queries fail, so this is only asked where there is none."""
     if facts.daemons and facts.daemons.query_failure:
         yield Problem(
             "H16", facts.daemons.query_failure, f"The daemons' logs are in {facts.configuration.text('LOG')}."
