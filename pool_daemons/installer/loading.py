@@ -33,6 +33,7 @@ def load(path: str | os.PathLike[str], inert: bool = False) -> tuple[dict[str, l
     environment |= {"ANSIBLE_INVENTORY_ENABLED": "yaml,pool_ini,toml"} if inert else {}
     command = [sys.executable, "-P", "-m", __name__, os.path.abspath(path), *(["inert"] if inert else [])]
     child = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    answer: dict[str, Any]
     answer = json.loads(child.stdout.splitlines()[-1]) if not child.returncode else {"error": child.stderr}
     if "error" in answer:
         reasons = dict(PLUGIN_FAILURE.findall(child.stderr))

@@ -186,6 +186,9 @@ class Planner:
             known = {*self.surveys[name]["uids"], *(account["name"] for account in self.accounts[name])}
             if lacking := sorted({row["account"] for row in self.hosts[name].settings["pool_gateway_map"]} - known):
                 yield f"{name}: pool_gateway_map names {', '.join(lacking)}, not found there. Add each to pool_users."
+        manager_is_bare = not self.surveys[self.manager.name]["release"]
+        if manager_is_bare and not self.is_htcondor and any(survey["release"] for survey in self.surveys.values()):
+            yield f"{self.manager.name} starts with an empty queue. If you have a backup, see docs/backup.md."
         for stray in strays:
             yield (
                 f"{stray['name']} has left the inventory, but its certificate is still good. "

@@ -4,7 +4,6 @@ import json
 import os
 import pwd
 import stat
-import sys
 import tempfile
 import zipfile
 from pathlib import Path
@@ -116,15 +115,12 @@ def test_a_users_directory_is_read_with_that_users_rights():
         (mine / "hard").hardlink_to(Path(top, "secret"))
         (mine / "odd \udcff\n").write_text("kept")
         os.mkfifo(mine / "pipe")
-        try:
-            (warning,) = as_owner.run(owner, "pack", mine, packed)
-        except PermissionError:
-            pytest.skip(f"other accounts cannot run {sys.executable}")
-        assert "hard was left out" in warning
+        (warning,) = as_owner.pack(owner, mine, packed)
+        assert "hard' was left out: Permission denied" in warning
         packed.seek(0)
         assert b"root's own" not in packed.read()
         packed.seek(0)
-        as_owner.run(owner, "unpack", copy, packed)
+        as_owner.unpack(owner, copy, packed)
         assert {path.name: path.lstat().st_uid for path in copy.iterdir()} == {
             "soft": owner[0],
             "odd \udcff\n": owner[0],

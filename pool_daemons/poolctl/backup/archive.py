@@ -63,8 +63,9 @@ def installation(directory: str | None) -> Installation:
     elif not pool.config_file.exists():
         raise PoolError(f"there is no pool in {pool.directory}", "Correct --dir, or leave it out.")
     spool = spool_of(pool)
-    if spool.exists() and os.geteuid() not in (0, spool.stat().st_uid):
-        raise PoolError(f"{spool} is not yours", "Run this as the pool's owner, or with sudo.")
+    is_own = not spool.exists() or spool.stat().st_uid == os.geteuid()
+    if os.geteuid() != 0 and (not is_own or os.path.exists(pool.config.text("POOL_KEY_FILE"))):
+        raise PoolError(f"only root can read all of the pool in {spool.parent}", "Run this with sudo.")
     return pool
 
 

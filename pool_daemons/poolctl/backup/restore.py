@@ -121,10 +121,10 @@ def _stage_spool(backup: zipfile.ZipFile, manifest: archive.Manifest, staging: P
         _check_account(name, owner[0])
         _make_directory(staging / archive.USERS / name, 0o700, owner)
         with backup.open(archive.part_of(name)) as part:
-            as_owner.run(owner, "unpack", staging / archive.USERS / name, part)
+            as_owner.unpack(owner, staging / archive.USERS / name, part)
     _give(staging, condor)
     with backup.open(archive.SPOOL) as part:
-        as_owner.run(condor, "unpack", staging, part)
+        as_owner.unpack(condor, staging, part)
     return jobs
 
 

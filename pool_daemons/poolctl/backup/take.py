@@ -1,6 +1,7 @@
 """`poolctl backup`, while the daemons run or not."""
 
 import os
+import sqlite3
 import sys
 import tarfile
 import tempfile
@@ -44,7 +45,7 @@ def take(pool: Installation, path: Path) -> list[str]:
             sync_path(str(draft))
             draft.replace(path)
         sync_path(str(path.parent))
-    except OSError as error:
+    except (OSError, sqlite3.Error) as error:
         raise PoolError(f"cannot back up to {path}: {error}", "Any earlier backup there is unchanged.") from None
     return warnings
 
@@ -65,14 +66,14 @@ def _fill(backup: zipfile.ZipFile, pool: Installation) -> list[str]:
     # The queue comes first: each job that it has was spooled before it was committed.
     if (spool / archive.QUEUE).exists():
         with part(archive.QUEUE) as stream:
-            as_owner.run(as_owner.owner_of(spool), "snapshot", spool / archive.QUEUE, stream)
+            as_owner.snapshot(as_owner.owner_of(spool), spool / archive.QUEUE, stream)
     with part(archive.SPOOL) as stream:
-        warnings = as_owner.run(as_owner.owner_of(spool), "pack", spool, stream, *NOT_IN_SPOOL_PART)
+        warnings = as_owner.pack(as_owner.owner_of(spool), spool, stream, NOT_IN_SPOOL_PART)
     directories = [path for path in sorted(spool.glob(f"{archive.USERS}/*")) if path.is_dir() and not path.is_symlink()]
     users = {directory.name: as_owner.owner_of(directory) for directory in directories if any(directory.iterdir())}
     for name, owner in users.items():
         with part(archive.part_of(name)) as stream:
-            warnings += as_owner.run(owner, "pack", spool / archive.USERS / name, stream)
+            warnings += as_owner.pack(owner, spool / archive.USERS / name, stream)
     with part(archive.ETC) as stream, tarfile.open(fileobj=stream, mode="w|", dereference=True) as settings:
         for name in archive.IN_ETC:
             if (etc / name).exists():
