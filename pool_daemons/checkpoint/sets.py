@@ -62,7 +62,7 @@ class Nowhere:
     def _ignore(self, *_: object, **__: object) -> None:
         pass
 
-    add_directory = drop_last_file = expect_saved_files = remove = _ignore
+    add_directory = drop_last_file = expect_saved_files = _ignore
 
 
 def store(chunks: Iterable[bytes], path: bytes, check_wanted: Callable[[], None] = lambda: None) -> int:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from pool_daemons.classad import evaluate, to_wire, unparse
 from pool_daemons.jobs import events, holds, values
-from pool_daemons.jobs.status import COMPLETED, IDLE, REMOVED
+from pool_daemons.jobs.status import COMPLETED, HELD, IDLE, REMOVED
 from pool_daemons.schedd.job import Job
 from pool_daemons.schedd.privacy import STDERR_FOLLOWS
 from pool_daemons.schedd.runs import ACTIVE, Run
@@ -31,6 +31,8 @@ class Outcomes:
         if run.gang:
             core.parallel.ended(run.gang, run, ending, trouble)
             return
+        if run.is_standard and ending.platform and run.ending is ending and job.status == HELD:
+            return  # its checkpoint is on its way, and is still wanted
         if ending.how == "checkpointed" and job.status in ACTIVE and not trouble:
             job.count("NumCkpts")
             core.queue.save(job)

@@ -50,6 +50,7 @@ class Run:
     fetch: Route | None = None  # a file that a standard job has asked for
     awaited_server: str = ""  # to which its checkpoint is on its way
     left_checkpoint: bool = False
+    was_fetched: bool = False  # its outputs have been asked for
 
     @property
     def is_standard(self) -> bool:
@@ -95,6 +96,8 @@ class Runs:
         run = job.run = Run(f"{job}.{number}", job, worker, transfers=transfers, lease=lease_seconds(job))
         own.pop("JobCurrentStartExecutingDate", None)
         own.setdefault("JobStartDate", now)
+        if number > 1:  # a run that is lost before its first report must not be charged the last one's again
+            own["RemoteUserCpu"] = own["RemoteSysCpu"] = 0.0
         own["NumShadowStarts"] = own["JobRunCount"] = number
         own["JobCurrentStartDate"] = own["ShadowBday"] = now
         own["RemoteHost"], own["StartdIpAddr"] = slot, address

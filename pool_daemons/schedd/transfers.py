@@ -72,7 +72,9 @@ class Transfers:
         spooled = core.spool.next_saved_files(run.job) if saves else core.spool.outputs(run.job)
         shadow, stream = self.expect(run, ending, saves)
         placement = Placement(spooled) if spooled else sandbox.placement(job)
-        placement.removes = run.is_standard and not spooled
+        if run.is_standard and not spooled:
+            was_tried = run.was_fetched or run.claim is None or values.integer(job, "numjobcompletions") > 0
+            placement.merges, placement.again, run.was_fetched = True, was_tried, True
         if spooled and run.gang:  # the nodes' streams share the directory, so they take their final names now
             placement.remaps = {STDOUT: sandbox.base_name(job, "out"), STDERR: sandbox.base_name(job, "err")}
         label = f"{values.integer(job, 'qdate')}-{run.id if run.gang else run.job}"

@@ -13,6 +13,7 @@ from pool_daemons.disk import sync_path
 from pool_daemons.errors import PoolError
 from pool_daemons.shadow.user_logs import UserLogs
 from pool_daemons.shadow.wanted import pack_wanted
+from pool_daemons.transfer.merging import Merging
 from pool_daemons.transfer.packing import pack
 from pool_daemons.transfer.records import TransferError, failed, shown
 from pool_daemons.transfer.staging import Staging
@@ -92,10 +93,10 @@ class Shadow:
         self, request: ReceiveOutputs | CopyFiles, label: str, chunks: Callable[[Stream], Iterable[bytes]]
     ) -> None:
         def receive(stream: Stream) -> None:
-            staging = Staging(request.placement, label)
+            staging = (Merging if request.placement.merges else Staging)(request.placement, label)
             try:
                 prepare_directory(request.placement.directory, request.fresh)
-                size, trouble = unpack(chunks(stream), staging)
+                size, trouble = unpack(chunks(stream), staging, staging.take_note)
                 stream.check()
                 staging.commit()
             except TransferError as error:

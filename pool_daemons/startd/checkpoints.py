@@ -7,15 +7,17 @@ periodic checkpoint has been saved, the job is resumed in the same directory.
 from __future__ import annotations
 
 import itertools
+import os
 import signal
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
 from pool_daemons.checkpoint.sets import DAMAGED
+from pool_daemons.classad import Scope
 from pool_daemons.daemon.core import PROCD, Handlers, HangUp, Helper, Route
 from pool_daemons.daemon.lines import Line
-from pool_daemons.jobs import events, holds, launch, values
+from pool_daemons.jobs import events, holds, launch, sandbox, values
 from pool_daemons.startd.bandwidth import Bandwidth
 from pool_daemons.wire import checkpoints as messages
 from pool_daemons.wire import files, processes
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
     from pool_daemons.startd.runs import Run
 
 RESTART = b"-_condor_restart"
+ASIDE = b"_condor_given/"
 NOT_FINISHED = -signal.SIGUSR2
 REMINDER_SECONDS = 0.5  # a program that has only just started misses the signal
 SERVER_RETRY_SECONDS = 5
@@ -40,6 +43,23 @@ class Standard:
     line: Line | None = None
     fetch: Route | None = None
     not_resumed: str = ""
+
+
+def set_aside(spawn: processes.Spawn, job: Scope) -> dict[bytes, bytes]:
+    """A program or input from another directory must not hide its namesake in the initial one."""
+    listed = {os.path.basename(launch.raw(name)) for name in values.names(job, "transferinput")}
+    directory, moves = os.path.normpath(launch.raw(values.text(job, "iwd", "/"))), {}
+
+    def placed(path: bytes, key: str) -> bytes:
+        folder, name = os.path.split(path)
+        if folder != spawn.directory or name in listed or os.path.dirname(sandbox.tidy_path(job, key)) == directory:
+            return path
+        moves[name] = ASIDE + name
+        return os.path.join(folder, moves[name])
+
+    spawn.program = spawn.argv[0] = placed(spawn.program, "cmd") if sandbox.sends_program(job) else spawn.program
+    spawn.stdin = placed(spawn.stdin, "in") if sandbox.travels(job, "in") else spawn.stdin
+    return moves
 
 
 class Checkpoints:
@@ -55,6 +75,7 @@ class Checkpoints:
     def prepare(self, run: Run, start: Start, prepare: files.Prepare) -> None:
         run.standard, prepare.standard, prepare.resumes = Standard(), True, start.resumes
         run.spawn.environment[b"_CONDOR_SUBMIT_IWD"] = launch.raw(values.text(run.job, "iwd", "/"))
+        prepare.moves = set_aside(run.spawn, run.job)
         if start.resumes:
             self.resume_next(run)
         if start.stored and prepare.stream is not None:

@@ -17,9 +17,9 @@ from pool_daemons.starter.scratch import ARRIVING, SOCKET, ScratchDirectory, rem
 from pool_daemons.transfer.records import TransferError, check_name, failed, shown
 from pool_daemons.transfer.unpacking import Scratch, unpack
 from pool_daemons.wire.checkpoints import Extent, Obstacle, Want
-from pool_daemons.wire.files import Cancel, Trouble
+from pool_daemons.wire.files import Cancel, Original, Trouble
 
-NAME_ONLY, LISTING, WHOLE_TREE = b"N", b"L", b"T"
+APPENDING, NAME_ONLY, LISTING, WHOLE_TREE = b"A", b"N", b"L", b"T"
 REPORTS: dict[bytes, Literal["refused", "not resumed"]] = {b"R": "refused", b"X": "not resumed"}
 JOBS_OWN_ERRORS = {errno.EACCES, errno.ELOOP, errno.ENAMETOOLONG}  # it would have met them at home too
 MOST_REQUEST_BYTES = 8192
@@ -76,6 +76,8 @@ class Attendant:
             parent, reached = reached, os.path.join(reached, part)
             if ledger.may_have_more(parent) and self._is_unknown(reached):
                 self._fetch_one(reached, "name" if letter == NAME_ONLY and reached == name else "contents")
+        if letter == APPENDING and (name not in ledger.entries or ledger.entries[name].origin == "absent"):
+            ledger.record([Entry(name, "absent", original=Original(0, 0, appended=True))])
         if letter in (LISTING, WHOLE_TREE):
             self._fetch_entries(name, letter == WHOLE_TREE)
 
@@ -89,7 +91,7 @@ class Attendant:
             raise TransferError(trouble.cause, trouble.errno)
         self._take_arrivals(os.path.dirname(name))
         if name not in self.ledger.entries:
-            self.ledger.record([Entry(name, "absent")])
+            self.ledger.record([Entry(name, "absent", original=None if extent == "name" else Original(0, 0))])
         elif extent == "name" and self.ledger.entries[name].mark:  # it came without its contents
             self.ledger.record([Entry(name, "home")])
 

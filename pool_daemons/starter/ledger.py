@@ -13,7 +13,7 @@ import msgspec
 
 from pool_daemons.starter.scratch import LEDGER, OURS, ScratchDirectory
 from pool_daemons.transfer.records import MAX_DEPTH
-from pool_daemons.wire.files import Source
+from pool_daemons.wire.files import Original, Source
 
 Mark = tuple[int, int, int, int]
 
@@ -26,6 +26,7 @@ class Entry(msgspec.Struct, array_like=True):
     is_directory: bool = False
     mark: Mark | None = None  # of a file, unless it is known to have changed
     is_listed: bool = False  # a directory that has had all its entries
+    original: Original | None = None  # unless the job replaced it unseen
 
 
 def mark_of(path: bytes) -> Mark | None:
@@ -64,7 +65,9 @@ class Ledger:
         self.entries |= {entry.name: entry for entry in entries}
 
     def as_it_is(self, name: bytes, origin: Literal["home", "sent"]) -> Entry:
-        return Entry(name, origin, os.path.isdir(self.locate(name)), mark_of(self.locate(name)))
+        mark = mark_of(self.locate(name))
+        original = Original(*mark[:2]) if mark and origin == "home" else None
+        return Entry(name, origin, os.path.isdir(self.locate(name)), mark, original=original)
 
     def may_have_more(self, directory: bytes) -> bool:
         """Whether the initial directory may hold entries of it that have not been asked for."""
@@ -77,7 +80,7 @@ class Ledger:
     def note_changes(self) -> None:
         """Before a move, after which no mark would match."""
         changed = [entry for entry in self.entries.values() if entry.mark and not self._is_unchanged(entry)]
-        self.record(Entry(entry.name, entry.origin) for entry in changed)
+        self.record(msgspec.structs.replace(entry, mark=None) for entry in changed)
 
     def note_arrival(self) -> None:
         for entry in self.entries.values():
@@ -100,8 +103,11 @@ class Ledger:
             entry = self.entries.get(name)
             if entry and entry.is_directory and os.path.isdir(self.locate(name)):
                 yield from self._changed_below(name)
+            elif os.path.isdir(path := self.locate(name)) and not os.path.islink(path) and name.count(b"/") < MAX_DEPTH:
+                yield Source(self.locate(name), name, empty=True)
+                yield from self._changed_below(name)
             elif name not in OURS and not (entry and self._is_unchanged(entry)):
-                yield Source(self.locate(name), name, optional=True)
+                yield Source(self.locate(name), name, optional=True, original=entry.original if entry else None)
 
     def _is_unchanged(self, entry: Entry) -> bool:
         return entry.mark is not None and entry.mark == mark_of(self.locate(entry.name))

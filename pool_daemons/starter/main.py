@@ -154,6 +154,8 @@ def fill(scratch: ScratchDirectory, request: Prepare, stream: Stream) -> Prepare
         try:
             scratch.link_streams()
             if request.standard and not request.resumes:
+                for name, place in request.moves.items() if not trouble else ():
+                    os.renames(scratch.locate(name), scratch.locate(place))
                 Ledger(scratch).note_inputs()
             return Prepared(request.scratch, size, scratch.snapshot(destination.saved or set()), trouble)
         except OSError as error:

@@ -6,11 +6,13 @@ import stat
 from collections.abc import Iterable, Iterator
 
 from pool_daemons.transfer.records import (
+    APPENDED,
     DIRECTORY,
     END,
     FILE,
     MAX_DEPTH,
     MAX_NAME_BYTES,
+    ORIGINAL,
     PROBLEM,
     REMOVED,
     SAVED,
@@ -62,6 +64,8 @@ def _entry(source: Source, above: tuple[Identity, ...], hide: bytes) -> Iterator
         if source.removed:
             yield record(REMOVED, source.name)
             return
+        if was := source.original:
+            yield record(APPENDED if was.appended else ORIGINAL, source.name, 0, was.size, was.modified)
         status = os.stat(source.path)
         if source.empty and (stat.S_ISDIR(status.st_mode) or stat.S_ISREG(status.st_mode)):
             yield record(DIRECTORY if stat.S_ISDIR(status.st_mode) else FILE, source.name, stat.S_IMODE(status.st_mode))

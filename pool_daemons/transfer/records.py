@@ -10,6 +10,7 @@ FILE, DIRECTORY = b"F", b"D"
 SAVED = b"S"  # the files after this were saved by an earlier run
 PROBLEM = b"P"  # the name says what could not be sent; the stream goes on
 REMOVED = b"R"  # the job removed this name
+ORIGINAL, APPENDED = b"O", b"A"  # the size and time that the next file had when the job fetched it
 END = b"E"
 
 MAX_NAME_BYTES = 4096

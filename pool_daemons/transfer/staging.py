@@ -27,7 +27,6 @@ class Staging:
         self.streams: set[bytes] = set()  # the drafts that hold standard output or error
         self.taken = set(map(tidy, placement.logs))  # destinations that must not be replaced
         self.touched: set[bytes] = set()
-        self.removed: list[bytes] = []
         self.last = b""
         self.trouble: Trouble | None = None
         self.remarks: list[str] = []
@@ -63,9 +62,8 @@ class Staging:
     def expect_saved_files(self) -> None:
         """Only inputs have any."""
 
-    def remove(self, name: bytes) -> None:
-        if self.placement.removes:
-            self.removed.append(os.path.join(self.placement.directory, name))
+    def take_note(self, kind: bytes, name: bytes, size: int, modified: int) -> None:
+        """Only `Merging` acts on these."""
 
     def commit(self) -> None:
         path = self.placement.directory
@@ -74,8 +72,6 @@ class Staging:
             for path, draft in self.staged.items():
                 os.rename(draft, path)
                 self.touched.add(os.path.dirname(path))
-            for path in self.removed:  # last, since a file that was renamed may have had no other copy
-                self._remove(path)
             self.staged = {}
             sync_all([path for path in self.touched if os.access(path, os.R_OK)])  # a drop box cannot be opened
         except OSError as error:
@@ -85,15 +81,6 @@ class Staging:
         for draft in self.staged.values():
             with contextlib.suppress(OSError):
                 os.unlink(draft)
-
-    def _remove(self, path: bytes) -> None:
-        if self.trouble or tidy(path) in self.taken or tidy(path) in self.staged or not os.path.lexists(path):
-            return
-        try:
-            (os.rmdir if stat.S_ISDIR(os.lstat(path).st_mode) else os.unlink)(path)
-            self.touched.add(os.path.dirname(path))
-        except OSError as error:
-            self.remarks.append(f"The job removed {shown(path)}, which cannot be done here: {error.strerror}")
 
     def _path_for(self, name: bytes) -> bytes:
         head, below = name, list[bytes]()

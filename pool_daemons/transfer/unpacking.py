@@ -3,14 +3,16 @@
 import contextlib
 import errno
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Protocol
 
 from pool_daemons.transfer.records import (
+    APPENDED,
     DIRECTORY,
     END,
     FILE,
     HEADER,
+    ORIGINAL,
     PROBLEM,
     REMOVED,
     SAVED,
@@ -22,6 +24,7 @@ from pool_daemons.transfer.records import (
 from pool_daemons.wire.files import CHUNK_BYTES, Trouble
 
 Pieces = Iterator[memoryview]
+Notes = Callable[[bytes, bytes, int, int], None]  # a standard job's: kind, name, size and time
 ZEROS = bytes(CHUNK_BYTES)
 
 
@@ -33,8 +36,6 @@ class Destination(Protocol):
     def drop_last_file(self) -> None: ...
 
     def expect_saved_files(self) -> None: ...
-
-    def remove(self, name: bytes) -> None: ...
 
 
 class Reader:
@@ -57,7 +58,9 @@ class Reader:
         return b"".join(self.pieces(size))
 
 
-def unpack(chunks: Iterable[bytes], destination: Destination) -> tuple[int, Trouble | None]:
+def unpack(
+    chunks: Iterable[bytes], destination: Destination, take_note: Notes = lambda *_: None
+) -> tuple[int, Trouble | None]:
     """Returns the bytes in all files, and the sender's first problem. Raises TransferError for one of its own."""
     reader = Reader(chunks)
     total, problem = 0, None
@@ -72,9 +75,9 @@ def unpack(chunks: Iterable[bytes], destination: Destination) -> tuple[int, Trou
             problem = problem or Trouble(shown(name), mode)
         elif kind == SAVED:
             destination.expect_saved_files()
-        elif kind == REMOVED:
+        elif kind in (REMOVED, ORIGINAL, APPENDED):
             check_name(name)
-            destination.remove(name)
+            take_note(kind, name, size, modified)
         elif kind == DIRECTORY:
             check_name(name)
             destination.add_directory(name, mode & 0o777 | 0o700)
@@ -162,6 +165,3 @@ class Scratch:
 
     def expect_saved_files(self) -> None:
         self.saved = set()
-
-    def remove(self, name: bytes) -> None:
-        """Only outputs say that."""

@@ -21,6 +21,14 @@ class Trouble(Struct):
     of_host: bool = False  # the execute host's fault and not the job's, so another might do better
 
 
+class Original(Struct):
+    """How a file was when a standard job fetched it. One that was not there has zeros."""
+
+    size: int
+    modified: int
+    appended: bool = False  # it was not there, and the job opened it to append
+
+
 class Source(Struct):
     """A file or directory to send as `name`. A directory with no name sends only its contents."""
 
@@ -30,6 +38,7 @@ class Source(Struct):
     optional: bool = False
     empty: bool = False  # without its contents or entries
     removed: bool = False  # only word that the name is gone
+    original: Original | None = None
 
 
 class Placement(Struct):
@@ -39,7 +48,8 @@ class Placement(Struct):
     remaps: dict[bytes, bytes] = {}
     in_place: list[bytes] = []  # names whose destination is being watched, and must stay the same file
     logs: list[bytes] = []  # which no output may replace
-    removes: bool = False  # files that the sender says are gone
+    merges: bool = False  # they are a standard job's changes to that directory
+    again: bool = False  # an earlier attempt may have put them in place already
 
 
 class Chunk(Message):
@@ -167,6 +177,7 @@ class Prepare(Message):
     urls: list[str] = []
     standard: bool = False  # the job will ask for more files as it runs
     resumes: bool = False  # and the stream is a checkpoint set
+    moves: dict[bytes, bytes] = {}  # inputs to rename once they have arrived
 
 
 class Prepared(Message):

@@ -1,4 +1,4 @@
-"""Standard jobs that move between two workers. The hosts share no files, and c-wn2 does not trust the owner's account."""
+"""Standard jobs that move between two workers. No files are shared, and c-wn2 uses a reserved account."""
 
 import resource
 import subprocess

@@ -112,7 +112,7 @@ void restore_clocks(void);
 
 /* paths.c */
 enum request { /* to the starter */
-    CONTENTS = 'F', NAME_ONLY = 'N', LISTING = 'L', WHOLE_TREE = 'T', REFUSED = 'R', NOT_RESUMED = 'X'
+    CONTENTS = 'F', APPENDING = 'A', NAME_ONLY = 'N', LISTING = 'L', WHOLE_TREE = 'T', REFUSED = 'R', NOT_RESUMED = 'X'
 };
 
 struct place {

@@ -196,5 +196,6 @@ WRAP(pselect, select_masked);
 WRAP(sigsuspend, await_signal_masked);
 WRAP(pthread_cond_clockwait, await_condition);
 REPLACE(poll, poll_plainly);
+WRAP(__poll, poll_plainly);
 REPLACE(select, select_plainly);
 REPLACE(pause, await_signal);

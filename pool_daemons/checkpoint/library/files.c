@@ -50,8 +50,8 @@ static long opened(struct place *place, int flags, long fd) {
 STAND_IN int open_at(int directory, const char *path, int flags, mode_t mode) {
     bool replaces = flags & O_TRUNC && (flags & O_ACCMODE) != O_RDONLY && !(flags & (O_EXCL | O_DIRECTORY));
     bool may_list = (flags & (O_ACCMODE | O_PATH)) == O_RDONLY;
-    RETURN_AT(directory, path, replaces ? NAME_ONLY : may_list ? LISTING : CONTENTS,
-              opened(&place, flags, sys(openat, directory, place.path, flags, mode)));
+    enum request need = replaces ? NAME_ONLY : may_list ? LISTING : flags & O_APPEND ? APPENDING : CONTENTS;
+    RETURN_AT(directory, path, need, opened(&place, flags, sys(openat, directory, place.path, flags, mode)));
 }
 
 STAND_IN int open_here(const char *path, int flags, mode_t mode) {

@@ -2,7 +2,8 @@
 #include "checkpoint.h"
 #include <elf.h>
 
-#define PAGE_IN_MEMORY_OR_SWAP (3ul << 62) /* in /proc/self/pagemap */
+#define PAGE_IN_MEMORY (1ul << 63) /* in /proc/self/pagemap */
+#define PAGE_IN_SWAP (1ul << 62)   /* or a guard page */
 #define LOWEST_KERNEL_ADDRESS (1ul << 63)
 
 struct region {
@@ -90,7 +91,8 @@ static void save_pages(const struct region *region, bool has_file, int pagemap) 
         size_t index = (page - region->start) / PAGE % COUNT(life->block);
         if (!index && !has_file) /* so that memory that was never used is not touched */
             is_known = sys(pread64, pagemap, life->block, sizeof life->block, page / PAGE * 8) == sizeof life->block;
-        bool exists = has_file ? is_readable(page) : !is_known || life->block[index] & PAGE_IN_MEMORY_OR_SWAP;
+        uint64_t state = is_known ? life->block[index] : PAGE_IN_SWAP;
+        bool exists = state & PAGE_IN_MEMORY || (state & PAGE_IN_SWAP && is_readable(page));
         if (exists && !is_blank(page)) {
             run.end = page + PAGE;
             continue;

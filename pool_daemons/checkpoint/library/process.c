@@ -122,6 +122,25 @@ STAND_IN int set_action(int number, const struct sigaction *action, struct sigac
 WRAP(sigaction, set_action);
 WRAP(__sigaction, set_action);
 
+int __real_pthread_sigmask(int how, const sigset_t *mask, sigset_t *before);
+
+/* A program that blocks every signal does not mean to rule out checkpoints. */
+STAND_IN int set_thread_mask(int how, const sigset_t *mask, sigset_t *before) {
+    sigset_t allowed;
+    if (mask) {
+        copy_bytes(&allowed, mask, sizeof allowed);
+        allowed.__val[0] &= ~CHECKPOINT_SIGNALS;
+    }
+    return __real_pthread_sigmask(how, mask ? &allowed : NULL, before);
+}
+
+STAND_IN int set_mask(int how, const sigset_t *mask, sigset_t *before) {
+    return with_errno(-set_thread_mask(how, mask, before));
+}
+
+WRAP(pthread_sigmask, set_thread_mask);
+WRAP(sigprocmask, set_mask);
+
 /* Programs build file names and seeds from their id, so it stays what it was. */
 STAND_IN pid_t shown_pid(void) {
     uint64_t mask = change_signal_mask(SIG_BLOCK, CHECKPOINT_SIGNALS);

@@ -46,7 +46,7 @@ int main(int count, char **words) {
     pthread_create(&thread, NULL, nothing, NULL);
     pthread_join(thread, NULL);
     signal(SIGALRM, ring), signal(SIGUSR1, ring), signal(SIGUSR2, ring);
-    sigemptyset(&held), sigaddset(&held, SIGUSR1), sigaddset(&held, SIGALRM);
+    sigfillset(&held);
     sigprocmask(SIG_BLOCK, &held, NULL);
     raise(SIGUSR1);
     alarm(1);
@@ -69,6 +69,7 @@ int main(int count, char **words) {
     sigemptyset(&held);
     while (!rang)
         sigsuspend(&held);
+    sigprocmask(SIG_SETMASK, &held, NULL);
     kill(pid, SIGUSR2);
     mprotect(hidden, 8192, PROT_READ);
     printf("%d %d %d %s %d %zu\n", rang, poked, times, hidden, untouched[1 << 20], mbstowcs(NULL, "h\303\251", 0));
