@@ -17,7 +17,7 @@ from pool_daemons.errors import PoolError
 from pool_daemons.jobs import values
 from pool_daemons.jobs.arguments import join_arguments, split_arguments
 from pool_daemons.jobs.holds import SPOOLING_INPUT
-from pool_daemons.jobs.status import HELD, IDLE
+from pool_daemons.jobs.status import HELD, IDLE, LOCAL, SCHEDULER, VANILLA
 from pool_daemons.submit import Cluster, Submission
 from pool_daemons.submit.commands import BY_SPELLING
 from pool_daemons.submit.files import Files
@@ -64,8 +64,13 @@ class Factory(Submission):
         self.macros.built_in["clusterid"] = str(cluster.number)
         for name, text in (implied(cluster.shared, definitions) | definitions).items():
             self.macros.define(name, text, SOURCE, 1)
+        self.macros.define("universe", "vanilla", SOURCE, 1)  # the rules for some others, and for none, open files
         self.cluster = cluster
         self.queue = read_statement(statement, rows)
+        is_plain = cluster.shared.get("JobUniverse", VANILLA) in (VANILLA, LOCAL, SCHEDULER)
+        if not is_plain or "universe" in map(str.lower, self.queue.variables):
+            cause = "HTCondor's clients can use max_materialize and max_idle for vanilla, local and scheduler jobs only"
+            raise PoolError(cause, "Leave that command out, or use this pool's own condor_submit.")
         self._check_limits(self.queue.size, self.queue)
 
     async def fill_cluster(self) -> None:

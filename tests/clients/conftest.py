@@ -4,7 +4,7 @@ from upstream_clients import TOOL_DIRECTORIES, ClientsPool, Tools
 
 @pytest.fixture(scope="session")
 def shared_clients_pool(tmp_path_factory):
-    pool = ClientsPool(tmp_path_factory.mktemp("pool"), "SCHEDD_HOST = $(FULL_HOSTNAME)\nETC = $(LOCAL_DIR)/etc")
+    pool = ClientsPool(tmp_path_factory.mktemp("pool"))
     pool.start()
     yield pool
     pool.stop()

@@ -136,6 +136,15 @@ def test_idle_strangers_make_way(pool):
         assert idle[-1].jobs()[1].text("MyType") == "Summary"
 
 
+def test_a_user_has_only_so_many_connections(start_pool):
+    pool = start_pool("CEDAR.POOL_MAX_CONNECTIONS_PER_PEER = 2")
+    with open_cluster(pool), open_cluster(pool) as (client, cluster):
+        with pytest.raises(ConnectionError):
+            listing(pool, honestly)
+        assert client.ask(NEW_JOB, cluster).integer() == 0
+    assert "2 connections open" in (pool.root / "log/CedarLog").read_text()
+
+
 def test_a_failed_query_does_not_look_like_an_empty_queue(pool):
     with Client(pool.port) as client:
         client.begin(QUERY_JOBS)

@@ -5,6 +5,7 @@ import os
 import pwd
 import re
 import sys
+from functools import partial
 
 import pytest
 from pools import EXECUTING, HELD, TERMINATED, Cluster, until
@@ -28,12 +29,20 @@ def test_jobs_run_and_reach_the_history(tools):
     cluster = submit(tools, text).wait()
     assert [tools.pool.read(f"out.{word}") for word in "ab"] == ['a é "q"\n', 'b é "q"\n']
     until(lambda: not cluster.queued("ProcId"))
-    assert sorted(tools.history(cluster, "-af", "ProcId", "ExitCode", "Owner").splitlines()) == [
+    history = partial(tools.history, "-name", "node.test")
+    assert sorted(history(cluster, "-af", "ProcId", "ExitCode", "Owner").splitlines()) == [
         f"{n} 0 {USER}" for n in (0, 1)
     ]
-    newest, oldest = tools.history(cluster, "-af", "ProcId").split()
-    assert tools.history("-limit", 1, "-af", "ProcId").split() == [newest]
-    assert tools.history("-since", f"{cluster}.{oldest}", "-af", "ProcId").split() == [newest]
+    newest, oldest = history(cluster, "-af", "ProcId").split()
+    assert history("-limit", 1, "-af", "ProcId").split() == [newest]
+    assert history("-since", f"{cluster}.{oldest}", "-af", "ProcId").split() == [newest]
+
+
+def test_schedd_host_makes_condor_history_ask_the_schedd(tools):
+    env = {"_CONDOR_SCHEDD_HOST": f"<$(IP_ADDRESS):{tools.pool.port}?noUDP&sock=schedd>"}
+    cluster = submit(tools, UNMATCHED, env=env)
+    tools.rm(cluster, env=env)
+    assert tools.history(cluster, "-af", "JobStatus", env=env).split() == ["3"] * 3
 
 
 def test_condor_q_lists_counts_and_analyzes(tools):
