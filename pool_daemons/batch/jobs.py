@@ -132,7 +132,7 @@ class BatchJobs:
                 raise PoolError("singleton cannot be joined by ?", "Use a comma.")
             conditions += [f"afterany:{cluster}" for cluster in namesakes()]
         text = ("," if self.request.needs_all else "?").join(dict.fromkeys(conditions))
-        for _, cluster, _ in read_conditions(text) if text else ():
+        for _, cluster, _ in read_conditions(text, sum(map(len, self.request.array))) if text else ():
             if not 0 < cluster < number:
                 raise PoolError(f"there is no job {cluster} to depend on", "Use what condor_qsub printed.")
         return text

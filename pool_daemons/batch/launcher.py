@@ -89,8 +89,9 @@ def copied_variables(script: Script, tasks: Tasks) -> dict[str, str]:
 def interpreter(script: Script) -> list[str]:
     """As the kernel reads a first line: a program, and all the rest as one argument."""
     first = script.text.lstrip("\n").partition("\n")[0]
-    if not script.request.interpreter and first.startswith("#!") and first[2:].strip():
-        return first[2:].strip().split(None, 1)
+    named = first[2:].strip().split(None, 1) if first.startswith("#!") else []
+    if named and not (named == ["/bin/sh"] and script.request.interpreter):  # -S names a shell, not a language
+        return named
     return [script.request.interpreter or pwd.getpwuid(os.geteuid()).pw_shell or "/bin/sh"]
 
 

@@ -102,15 +102,20 @@ def read_command_line(words: list[str]) -> Script:
     """Which word names the script depends on its dialect, so each dialect is tried."""
     has_long_options = any(word.startswith("--") and word.partition("=")[0] not in OWN_OPTIONS for word in words)
     presumed = SLURM if has_long_options else PBS
-    failures = []
+    readings, failures = [], []
     for dialect in sorted(TABLES, key=lambda dialect: dialect != presumed):
         try:
-            given, rest = parse(words, TABLES[dialect])
+            readings.append((dialect, *parse(words, TABLES[dialect])))
+        except PoolError as error:
+            failures.append(error)
+    # Standard input is the last resort, as it may be the caller's list of work.
+    for dialect, given, rest in sorted(readings, key=lambda reading: not reading[2]):
+        try:
             script = script_named_by(given, rest)
         except PoolError as error:
             failures.append(error)
             continue
-        if (script.dialect or presumed) == dialect:
+        if script.dialect in ("", dialect):
             script.dialect = dialect
             script.read_directives()
             script.warnings += script.apply(given)

@@ -9,15 +9,17 @@ from pool_daemons.errors import PoolError
 
 KINDS = ("after", "afterany", "afterok", "afternotok", "aftercorr")
 MOST_CONDITIONS = 2000
+MOST_IN_A_CLUSTER = 1_000_000
 
 
-def read_conditions(text: str) -> list[tuple[str, int, str]]:
-    """The kind, the cluster and the whole reference of each."""
+def read_conditions(text: str, jobs: int) -> list[tuple[str, int, str]]:
+    """The kind, the cluster and the whole reference of each. `jobs` is the size of the cluster that waits."""
     if "," in text and "?" in text:
         raise PoolError("dependencies are joined by both , and ?", "Use , to wait for all or ? to wait for any.")
-    parts = text.replace("?", ",").split(",")
-    if len(parts) > MOST_CONDITIONS:
-        raise PoolError(f"a job may have {MOST_CONDITIONS:,} dependencies", "Make the earlier jobs one array.")
+    most = min(MOST_CONDITIONS, MOST_IN_A_CLUSTER // max(jobs, 1))
+    parts = text.replace("?", ",").split(",", most)
+    if len(parts) > most:
+        raise PoolError(f"these jobs may have {most:,} dependencies each", "Make the earlier jobs one array.")
     conditions = []
     for part in parts:
         kind, _, reference = part.partition(":")

@@ -6,7 +6,7 @@ Nothing is stored but the fact that a job's wait is over: after a restart the qu
 from __future__ import annotations
 
 import weakref
-from collections import defaultdict, deque
+from collections import OrderedDict, defaultdict, deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -20,6 +20,7 @@ from pool_daemons.schedd.job import Job
 if TYPE_CHECKING:
     from pool_daemons.schedd.core import Schedd
 
+WORK_PER_TURN = 20_000  # conditions examined and jobs tallied, after which the schedd's other work has a turn
 Condition = tuple[str, str]  # a kind and a reference
 
 
@@ -58,7 +59,8 @@ class Dependencies:
         self.core = core
         self.history_of = history_of
         self.parents = weakref.WeakValueDictionary[int, Parent]()
-        self.unexamined: dict[Job, None] = {}
+        self.unexamined = OrderedDict[Job, None]()
+        self.work = 0
         self.open: dict[Job, dict[Condition, Tally]] = {}
         self.decided: deque[tuple[Job, Condition, bool]] = deque()
 
@@ -81,19 +83,25 @@ class Dependencies:
 
     def dispatch(self) -> None:
         """Call between commits, when history is whole. It does not recurse, as a failure may remove a long chain."""
-        while self.has_work:
-            unexamined, self.unexamined = self.unexamined, {}
-            for job in unexamined:
-                try:
-                    self._examine(job)
-                except PoolError as error:
-                    self.core.actions.hold(job, f"its dependencies cannot be followed: {error}", holds.JOB_POLICY)
-            while self.decided:
+        self.work = 0
+        while self.decided or (self.unexamined and self.work < WORK_PER_TURN):
+            if self.decided:
                 self._settle(*self.decided.popleft())
+                continue
+            job, _ = self.unexamined.popitem(last=False)
+            try:
+                self._examine(job)
+            except PoolError as error:
+                self.work += 100
+                self.core.actions.hold(job, f"its dependencies cannot be followed: {error}", holds.JOB_POLICY)
 
     def _examine(self, job: Job) -> None:
         conditions: dict[Condition, Tally] = {}
-        for kind, number, reference in read_conditions(values.text(job, "jobdependencies")):
+        text, size = values.text(job, "jobdependencies"), values.integer(job, "totalsubmitprocs")
+        for kind, number, reference in read_conditions(text, size):
+            if self.work >= WORK_PER_TURN and number not in self.parents:
+                self.unexamined[job] = None
+                return
             if kind == "aftercorr":
                 kind, reference = "afterok", f"{number}_{values.integer(job, 'arraytaskid', job.proc)}"
             tallies = self._parent(number, job).tallies if number < job.cluster.id else {}
@@ -101,6 +109,7 @@ class Dependencies:
                 raise PoolError(f"there is no earlier job {reference}", "Correct JobDependencies with condor_qedit.")
             conditions[kind, reference] = tallies[reference]
         self.open[job] = conditions
+        self.work += len(conditions)
         for condition, tally in conditions.items():
             if (verdict := tally.verdict(condition[0])) is None:
                 tally.waiters.setdefault(condition[0], {})[job] = None
@@ -134,6 +143,7 @@ class Dependencies:
         gone = {job.proc: job for job in [*self.history_of(number), *recent]}
         cluster = queue.clusters.get(number)
         jobs = [*gone.values(), *([*cluster.jobs.values(), *(cluster.latent or ())] if cluster else ())]
+        self.work += len(jobs)
         for job in jobs:
             for reference in references_to(job):
                 parent.tallies[reference].size += 1

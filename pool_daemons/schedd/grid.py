@@ -6,7 +6,7 @@ alive. Meanwhile the job can start nowhere else. It stays idle until Slurm start
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, OrderedDict
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -49,7 +49,7 @@ class GridRuns:
         self.managers = Gridmanagers(core)
         self.of_owner: dict[str, dict[str, GridRun]] = {}
         self.counts = Counter[Lane]()
-        self.waiting: dict[Lane, dict[Job, None]] = {}
+        self.waiting: dict[Lane, OrderedDict[Job, None]] = {}
         self.lanes: dict[Job, Lane] = {}
         self.troubles: dict[Lane, str] = {}
         self.handlers: Handlers = {
@@ -68,7 +68,7 @@ class GridRuns:
             self.core.actions.hold(job, str(error), holds.GRID_FAILURE)
             return
         lane = self.lanes[job] = job.cluster.owner, resource
-        self.waiting.setdefault(lane, {})[job] = None
+        self.waiting.setdefault(lane, OrderedDict())[job] = None
 
     def withdraw(self, job: Job) -> None:
         if lane := self.lanes.pop(job, None):

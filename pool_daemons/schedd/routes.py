@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, OrderedDict
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -41,7 +41,7 @@ class Routes:
     def __init__(self, core: Schedd) -> None:
         self.core = core
         self.waits: dict[Job, object] = {}  # each with the token of its current wait for a slot
-        self.overdue: dict[Lane, dict[Job, None]] = {}
+        self.overdue: dict[Lane, OrderedDict[Job, None]] = {}
         self.routed = Counter[str]()
         self.unstarted: dict[str, set[GridRun]] = {}
         self.refusals = Counter[Lane]()  # in a row
@@ -57,7 +57,8 @@ class Routes:
     def withdraw(self, job: Job) -> None:
         if self.waits.pop(job, None):
             for name in self.core.settings.grid.routes:
-                self.overdue.get((name, job.cluster.owner), {}).pop(job, None)
+                if jobs := self.overdue.get((name, job.cluster.owner)):
+                    jobs.pop(job, None)
 
     def start_afresh(self) -> None:
         self.waits, self.overdue, self.paused = {}, {}, set()
@@ -73,7 +74,7 @@ class Routes:
             if isinstance(route.requirements, Expr) and route.requirements.volatile:
                 core.after(core.settings.policy_seconds, partial(self._consider, job, token, route))
         elif route.name not in values.names(job, "failedroutes"):
-            self.overdue.setdefault((route.name, job.cluster.owner), {})[job] = None
+            self.overdue.setdefault((route.name, job.cluster.owner), OrderedDict())[job] = None
 
     def dispatch(self) -> None:
         for route in self.core.settings.grid.routes.values() if self.overdue else ():

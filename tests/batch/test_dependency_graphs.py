@@ -74,6 +74,21 @@ def test_one_failure_removes_a_long_chain():
     assert [job.status for job in desk.history()] == [COMPLETED] + [REMOVED] * 1499
 
 
+def test_large_parents_are_read_over_several_turns(monkeypatch):
+    monkeypatch.setattr("pool_daemons.schedd.dependencies.WORK_PER_TURN", 2)
+    desk = Desk()
+    for _ in range(3):
+        desk.submit("", size=3)
+    while desk.run_one({1: [0] * 3, 2: [0] * 3, 3: [0] * 3}):
+        pass
+    desk.submit("afterok:1,afterok:2,afterok:3")
+    job = desk.core.queue.find(4, 0)
+    assert not job.group and desk.core.next_wake() == 0
+    desk.commit()
+    desk.commit()
+    assert job.group
+
+
 def test_an_unknown_job_holds_its_dependent_until_that_is_put_right():
     desk = Desk()
     desk.submit("")

@@ -108,6 +108,8 @@ def test_the_command_line_wins_and_is_read_in_the_scripts_dialect(translate):
     assert translate("#PBS -N a", "-N 2")[0][0]["JobBatchName"] == "2"
     assert translate("#SBATCH -N 1 --mem=9G", "-N 2 --mem-per-cpu=10")[0][0]["RequestMemory"] == 10
     assert translate("#SBATCH -N 1", "-H -N 2")[0][0]["MinHosts"] == 2
+    assert translate("#SBATCH -c 2", "-v")[0][0]["RequestCpus"] == 2
+    assert translate("", "-n 3")[0][0]["RequestCpus"] == 3
     assert translate("#PBS -N a", "-hV")[0][0]["JobStatus"] == 5
 
 

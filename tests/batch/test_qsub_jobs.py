@@ -32,7 +32,7 @@ def test_the_example(pool):
 def test_a_pbs_script_runs_as_it_was_when_submitted(pool):
     text = """\
         #!/bin/bash -e
-        #PBS -N mine -l nodes=1:ppn=2 -h -v A='"1,2"',B
+        #PBS -S /bin/sh -N mine -l nodes=1:ppn=2 -h -v A='"1,2"',B
         echo $PWD $PBS_O_WORKDIR $PBS_JOBID $PBS_JOBNAME $PBS_NP $(wc -l < $PBS_NODEFILE) $A $B ${C:-none} '$$(x)' "$1"
         echo $- >&2; exit 3
     """
@@ -78,6 +78,7 @@ def test_dependencies_choose_a_branch_and_outlive_the_schedd(start_pool):
     each.event(5, proc=0)
     pool.kill("condor_schedd")
     assert last.queued("JobStatus") == [["1"]] and on_failure.story() == [SUBMITTED]
+    assert f"waits for other jobs (afternotok:{array})" in pool.out("condor_q", "-analyze", on_failure)
     pool.write("go")
     last.wait()
     on_failure.wait()

@@ -4,7 +4,7 @@ import os
 import shutil
 
 import pytest
-from pools import ABORTED, EVICTED, EXECUTING, HELD, RELEASED, SUBMITTED, TERMINATED, until
+from pools import ABORTED, EVICTED, EXECUTING, HELD, RELEASED, SUBMITTED, TERMINATED, Cluster, until
 from slurm_site import LOCAL, REMOTE, SlurmSite
 
 pytestmark = [
@@ -15,10 +15,11 @@ ci = pytest.mark.ci
 BACK_UP, DOWN, FORWARDED = 25, 26, 27
 ROUTES = f"""
 START = TARGET.RunsHere =?= true
-POOL_ROUTES = far, wrong, shut, gone
+POOL_ROUTES = far, near, wrong, shut, gone
 POOL_ROUTE_far_RESOURCE = {REMOTE}
 POOL_ROUTE_far_RUNTIME = 7200
 POOL_ROUTE_far_MAX_JOBS = 2
+POOL_ROUTE_near_RESOURCE = {LOCAL}
 POOL_ROUTE_wrong_RESOURCE = {LOCAL}
 POOL_ROUTE_wrong_QUEUE = nowhere
 POOL_ROUTE_shut_RESOURCE = {LOCAL}
@@ -27,7 +28,7 @@ POOL_ROUTE_shut_RECALL = 4
 POOL_ROUTE_gone_RESOURCE = {REMOTE}:1
 """ + "".join(
     f'POOL_ROUTE_{name}_REQUIREMENTS = Way == "{name}"\nPOOL_ROUTE_{name}_AFTER = 1\n'
-    for name in ("far", "wrong", "shut", "gone")
+    for name in ("far", "near", "wrong", "shut", "gone")
 )
 
 
@@ -97,7 +98,8 @@ def test_files_and_odd_text_travel_over_ssh(site):
 
 
 def test_listed_outputs_come_back_and_a_missing_one_holds_the_job(site):
-    job = grid_job(site, REMOTE, "mkdir -p d/e; echo 1 > d/e/f; touch other", "transfer_output_files = d, absent")
+    resource = f"{REMOTE}:22 --rgahp-key ~/.ssh/id_ed25519"
+    job = grid_job(site, resource, "mkdir -p d/e; echo 1 > d/e/f; touch other", "transfer_output_files = d, absent")
     assert "the job made no absent" in job.event(HELD)
     assert site.read("d/e/f") == "1\n" and not (site.work / "other").exists()
 
@@ -181,7 +183,7 @@ def test_a_cluster_that_does_not_answer_ends_no_job(site, service):
 
 def test_an_unknown_host_key_is_named_and_the_job_can_be_removed(site):
     job = grid_job(site, "batch slurm bob@localhost", "")
-    assert "host key" in job.event(DOWN) and "is unknown" in job.ad()["GridResourceTrouble"]
+    assert "host key" in job.event(DOWN) and "is unknown" in site.out("condor_q", "-analyze", job)
     site.kill("condor_schedd")
     site.run("condor_rm", job)
     job.event(ABORTED)
@@ -261,6 +263,13 @@ def test_a_job_that_the_cluster_does_not_take_runs_in_the_pool(site, way, failur
     site.run("condor_qedit", job, "RunsHere", "true")
     job.wait()
     assert HELD not in job.story() and site.slurm_jobs(job) == []
+
+
+def test_a_pbs_script_overflows_to_slurm(site):
+    site.write("job.pbs", "#PBS -l walltime=300,mem=50mb -o out\necho $PBS_O_WORKDIR $SLURM_MEM_PER_NODE")
+    number = site.out("condor_qsub", '--condor=+Way = "near"', "--condor=log = job.log", "job.pbs")
+    job = Cluster(site, int(number), 1).wait()
+    assert (site.read("out"), site.slurm_jobs(job, "%l")) == (f"{site.work} 50\n", ["5:00"])
 
 
 def test_a_job_that_waits_in_slurm_too_is_recalled(site):
