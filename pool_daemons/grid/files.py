@@ -46,9 +46,6 @@ class Upload:
     def expect_saved_files(self) -> None:
         """A job that has any stays in the pool."""
 
-    def remove(self, name: bytes) -> None:
-        """Only outputs say that."""
-
 
 def make_directory(remote: Files, path: bytes, mode: int) -> None:
     with contextlib.suppress(OSError):  # it is there already, or the first write into it will say why not
