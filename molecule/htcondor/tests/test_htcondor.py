@@ -1,6 +1,7 @@
 """From our daemons to Debian's HTCondor and back, in order, starting from bare hosts."""
 
 import json
+import subprocess
 
 import pytest
 
@@ -51,6 +52,13 @@ def test_jobs_run_as_their_owner_or_under_a_slots_account(pool):
     pool.wait_for(lambda: not pool.as_user("condor_q -allusers -af ClusterId"), 240)
     assert pool.finish(known).split() == ["c-wn1", "user1"]
     assert pool.finish(unknown, "visitor").startswith("condor-job")
+
+
+def test_the_doctor_finds_nothing(pool):
+    (pool.inventory / "engine.json").write_text(json.dumps({"all": {"vars": {"pool_engine": "htcondor"}}}))
+    done = subprocess.run(["poolctl", "doctor", "-i", pool.inventory], capture_output=True, text=True)
+    (pool.inventory / "engine.json").unlink()
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
 
 
 def test_a_worker_holds_only_a_token_for_its_role(pool):
