@@ -17,7 +17,7 @@ SCALARS = (bool, int, float, str)
 class Expr:
     """Anything that an ad holds other than a plain boolean, number or string. Immutable, and equal by text."""
 
-    __slots__ = ("_reads", "_text", "code", "steps", "tree")
+    __slots__ = ("_parts", "_reads", "_text", "code", "steps", "tree")
 
     def __init__(self, tree: Tree) -> None:
         self.tree = tree
@@ -25,6 +25,7 @@ class Expr:
         self.steps = 0
         self._text = ""
         self._reads: Reads | None = None
+        self._parts: tuple[Expr, Expr] | None = None
 
     def compile(self) -> Code:
         from pool_daemons.classad.compiler import compile_tree
@@ -44,7 +45,7 @@ class Expr:
         if self._reads is None:
             from pool_daemons.classad.references import Reads
 
-            self._reads = Reads(self.tree)
+            self._reads = Reads(self._parts[0].tree, self._parts[1].reads) if self._parts else Reads(self.tree)
         return self._reads
 
     @property
@@ -61,6 +62,12 @@ class Expr:
     def opaque(self) -> bool:
         """Whether it may read attributes that `references` does not list."""
         return self.reads.opaque
+
+    def preceded_by(self, clause: Expr) -> Expr:
+        """This conjunction with one more clause in front, keeping what has been worked out about it."""
+        joined = Expr(("chain", ("&&", *self.tree[1]), (clause.tree, *self.tree[2])))
+        joined._text, joined._parts = f"{clause.text} && {self.text}", (clause, self)
+        return joined
 
     def conjuncts(self) -> list[Expr]:
         """The clauses that must all be true for this to be true."""

@@ -228,15 +228,38 @@ class Cache:
         self.characters = 0
 
     def parse(self, text: str) -> Stored:
+        if text.startswith("(") and (joined := self._with_known_rest(text)):
+            return self._keep(text, joined, len(text) // 4)  # most of its tree is shared
+        return self._read(text)
+
+    def _read(self, text: str) -> Stored:
+        stored = stored_tree(self._tree(text))
+        return self._keep(text, stored, len(text)) if type(stored) is Expr else stored
+
+    def _tree(self, text: str) -> Tree:
         parser = Parser(text, self.old)
-        stored = stored_tree(parser.whole(parser.expression))
-        if type(stored) is Expr:
-            self.characters += len(text)
-            if self.characters > CACHE_CHARACTERS:
-                self.known.clear()
-                self.characters = len(text)
-            self.known[text] = stored
-        return stored
+        return parser.whole(parser.expression)
+
+    def _keep(self, text: str, expression: Expr, size: int) -> Expr:
+        self.characters += size
+        if self.characters > CACHE_CHARACTERS:
+            self.known.clear()
+            self.characters = size
+        self.known[text] = expression
+        return expression
+
+    def _with_known_rest(self, text: str) -> Expr | None:
+        """Requirements are the user's clause in brackets, then many that all jobs share. Those are read only once."""
+        end = text.find(") && ", 0, MAX_NESTING - 2) + 1  # so short that it cannot be nested too deeply
+        if not end or len(text) > MAX_TOKENS // 8 or "//" in text[:end]:
+            return None
+        try:
+            first, rest = self._tree(text[:end]), self.known.get(text[end + 4 :]) or self._read(text[end + 4 :])
+        except ParseError:
+            return None
+        if first[0] == "group" and isinstance(rest, Expr) and rest.tree[0] == "chain" and rest.tree[1][0] == "&&":
+            return rest.preceded_by(Expr(first))
+        return None
 
 
 CACHES = (Cache(old=False), Cache(old=True))

@@ -23,9 +23,10 @@ class Reads:
 
     __slots__ = ("opaque", "references", "volatile")
 
-    def __init__(self, tree: Tree) -> None:
-        self.volatile = self.opaque = False
-        found = set()
+    def __init__(self, tree: Tree, besides: Reads | None = None) -> None:
+        self.volatile: bool = besides.volatile if besides else False
+        self.opaque: bool = besides.opaque if besides else False
+        found: set[tuple[str, str]] = set()
         pending = [tree]
         while pending:
             node = pending.pop()
@@ -45,7 +46,7 @@ class Reads:
                 self.volatile |= function in CLOCK_FUNCTIONS
                 self.volatile |= function in CLOCK_FUNCTIONS_WITHOUT_ARGUMENTS and not node[2]
             pending += children(node)
-        self.references = frozenset(found)
+        self.references: frozenset[tuple[str, str]] = besides.references | found if besides else frozenset(found)
         self.volatile |= any(name == "currenttime" for _, name in found)
         self.opaque |= any(name in AD_NAMES and (scope, name) != ("my", "other") for scope, name in found)
 
