@@ -58,8 +58,9 @@ class Linter:
         self.hosts, self.mistakes = inventory.examine(groups, hostvars)
 
     def inventory(self) -> list[Finding]:
-        errors = [*self.mistakes, *members.name_clashes([members.as_listed(host) for host in self.hosts])]
-        errors += self._shared_logins()
+        misnamed = {host for host, mistake in self.mistakes if mistake.keys[0] in ("pool_domain", "pool_hostname")}
+        listed = [members.as_listed(host) for host in self.hosts if host.name not in misnamed]
+        errors = [*self.mistakes, *members.name_clashes(listed), *self._shared_logins()]
         doubts = [*self._misspelt_groups(), *_outside_the_network(self.hosts)]
         return in_order(
             [

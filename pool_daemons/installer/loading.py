@@ -30,6 +30,7 @@ def load(path: str | os.PathLike[str], inert: bool = False) -> tuple[dict[str, l
     if not os.path.exists(path):
         raise PoolError(f"there is no inventory {path}", "Name a file or a directory.")
     environment = os.environ | {"ANSIBLE_CONFIG": str(PLAYBOOKS / "ansible.cfg"), "ANSIBLE_NOCOLOR": "1"}
+    environment["LC_ALL"] = "C.UTF-8"  # Ansible refuses any other encoding
     environment |= {"ANSIBLE_INVENTORY_ENABLED": "yaml,pool_ini,toml"} if inert else {}
     command = [sys.executable, "-P", "-m", __name__, os.path.abspath(path), *(["inert"] if inert else [])]
     child = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True)
@@ -38,7 +39,7 @@ def load(path: str | os.PathLike[str], inert: bool = False) -> tuple[dict[str, l
     if "error" in answer:
         reasons = dict(PLUGIN_FAILURE.findall(child.stderr))
         # Each plugin tries the file. For YAML, what the INI plugin says is beside the point.
-        is_yaml = "yaml" in reasons and answer["error"].endswith(YAML_SUFFIXES)
+        is_yaml = "yaml" in reasons and answer["error"].lower().endswith(YAML_SUFFIXES)
         why = reasons.get("yaml" if is_yaml else "pool_ini", answer["error"])
         fix = "Correct it." + (
             " For a dynamic one, lint what `ansible-inventory --list --yaml` prints." if inert else ""

@@ -64,7 +64,7 @@ class Places:
 
     def _read_file(self, path: Path, keys: tuple[str, ...]) -> Iterator[Mention]:
         text = path.read_text(encoding="utf-8-sig", errors="replace")
-        must_be_yaml = bool(keys) or path.suffix in YAML_SUFFIXES
+        must_be_yaml = bool(keys) or path.suffix.lower() in YAML_SUFFIXES
         try:
             document = yaml.compose(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
         except yaml.YAMLError as error:

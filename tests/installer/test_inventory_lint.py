@@ -81,7 +81,7 @@ def test_a_knob_is_reported_where_the_inventory_sets_it(tmp_path):
               pool_config:
                 START: (KeyboardIdle > 600
         """
-    assert found(tmp_path, {"hosts.yml": text}) == ["hosts.yml:11:9 error C06"]
+    assert found(tmp_path, {"HOSTS.YML": text}) == ["HOSTS.YML:11:9 error C06"]
 
 
 @pytest.mark.parametrize(
