@@ -16,6 +16,6 @@ ansible:
 verifier:
   name: testinfra
   # Each test starts from the pool that the one before it left.
-  options: {exitfirst: true, timeout: "900", durations: "20", verbose: true}
+  options: {exitfirst: true, timeout: "900", durations: "20", verbose: true, r: P}
 scenario:
   test_sequence: [destroy, create, verify, destroy]

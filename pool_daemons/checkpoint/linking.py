@@ -59,6 +59,9 @@ def relinking(tool: str, words: list[str], library: Path) -> list[str]:
         tool, words = find_tool("cc"), for_compiler(words)
     wrapped = sorted(set(re.findall(rb"__wrap_(\w+)\0", library.read_bytes())))
     wraps = ",".join(f"--wrap={name.decode()}" for name in wrapped)
+    if any(word.startswith("-mcmodel=") for word in words):
+        # glibc borrows the rest of the page at _end, which gigabytes of arrays put out of its reach.
+        wraps += ",--wrap=_end,--defsym=__wrap__end=4096"
     return [tool, str(library), *words, "-static", "-no-pie", f"-Wl,--build-id,{wraps}"]
 
 

@@ -43,6 +43,7 @@ class Standard:
     line: Line | None = None
     fetch: Route | None = None
     not_resumed: str = ""
+    tries_left: int = 3  # for a checkpoint, once it has been told to leave
 
 
 def set_aside(spawn: processes.Spawn, job: Scope) -> dict[bytes, bytes]:
@@ -156,6 +157,10 @@ class Checkpoints:
             run.standard.not_resumed = cause
         elif message.kind == "not fetched":
             self.core.runs.evict(run, cause, "kill", (holds.INPUT_TRANSFER, message.trouble.errno))
+        elif message.kind == "stray":
+            self._remark(run, f"The job wrote {cause} on {self.core.settings.host}, outside its initial directory")
+        elif run.leaving and run.standard.tries_left:  # a child or a thread may soon be gone
+            run.standard.tries_left -= 1
         else:
             self._remark(run, f"No checkpoint was taken: {cause}")
             if run.leaving:

@@ -9,18 +9,17 @@ import itertools
 import os
 import socket
 from concurrent.futures import Future
-from typing import Literal
 
 from pool_daemons.daemon.helper import Cancelled, Helper, Stream
 from pool_daemons.starter.ledger import Entry, Ledger
 from pool_daemons.starter.scratch import ARRIVING, SOCKET, ScratchDirectory, remove_path
 from pool_daemons.transfer.records import TransferError, check_name, failed, shown
 from pool_daemons.transfer.unpacking import Scratch, unpack
-from pool_daemons.wire.checkpoints import Extent, Obstacle, Want
+from pool_daemons.wire.checkpoints import Extent, Obstacle, ObstacleKind, Want
 from pool_daemons.wire.files import Cancel, Original, Trouble
 
 APPENDING, NAME_ONLY, LISTING, WHOLE_TREE = b"A", b"N", b"L", b"T"
-REPORTS: dict[bytes, Literal["refused", "not resumed"]] = {b"R": "refused", b"X": "not resumed"}
+REPORTS: dict[bytes, ObstacleKind] = {b"R": "refused", b"X": "not resumed", b"S": "stray"}
 JOBS_OWN_ERRORS = {errno.EACCES, errno.ELOOP, errno.ENAMETOOLONG}  # it would have met them at home too
 MOST_REQUEST_BYTES = 8192
 

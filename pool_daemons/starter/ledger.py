@@ -16,6 +16,7 @@ from pool_daemons.transfer.records import MAX_DEPTH
 from pool_daemons.wire.files import Original, Source
 
 Mark = tuple[int, int, int, int]
+UNSEEN = Original(0, 0)  # a file that was never asked for, such as a child's, must not replace one
 
 
 class Entry(msgspec.Struct, array_like=True):
@@ -107,7 +108,7 @@ class Ledger:
                 yield Source(self.locate(name), name, empty=True)
                 yield from self._changed_below(name)
             elif name not in OURS and not (entry and self._is_unchanged(entry)):
-                yield Source(self.locate(name), name, optional=True, original=entry.original if entry else None)
+                yield Source(self.locate(name), name, optional=True, original=entry.original if entry else UNSEEN)
 
     def _is_unchanged(self, entry: Entry) -> bool:
         return entry.mark is not None and entry.mark == mark_of(self.locate(entry.name))

@@ -13,6 +13,7 @@ from pool_daemons.wire.message import Message
 
 # Of a name in a job's initial directory: a file's contents, only whether it is there, or a directory's entries.
 Extent = Literal["contents", "name", "listing"]
+ObstacleKind = Literal["refused", "not resumed", "not fetched", "stray"]
 Direction = Literal["put", "get"]
 
 
@@ -36,7 +37,7 @@ class Want(Message):
 
 class Obstacle(Message):
     scratch: str
-    kind: Literal["refused", "not resumed", "not fetched"]
+    kind: ObstacleKind
     trouble: Trouble
 
 

@@ -47,7 +47,7 @@ def refusal_of(directory, program, *before):
     return (directory / "err").read_text()
 
 
-@pytest.mark.parametrize("source", WORKING)
+@pytest.mark.parametrize("source", WORKING[:2] + [pytest.param(name, marks=pytest.mark.slow) for name in WORKING[2:]])
 def test_a_program_that_keeps_being_moved_gives_the_same_files(tmp_path, source):
     program, steps, chance = built(source), 40, random.Random(source)
     directory = furnish(tmp_path / "0", steps)
@@ -63,16 +63,14 @@ def test_a_program_that_keeps_being_moved_gives_the_same_files(tmp_path, source)
 
 
 def test_what_was_written_after_a_checkpoint_is_not_doubled(tmp_path):
-    program = built("streams.cpp")
-    process = start(furnish(tmp_path, 40), program)
+    program = built("copy.c")
+    process = start(furnish(tmp_path, 2), program, "a", "journal", "in", "go")
     until(lambda: (tmp_path / "out").read_text())
     process.send_signal(signal.SIGUSR2)
-    assert process.wait(60) == 0
-    subprocess.run(["rm", "-r", "results/copy"], cwd=tmp_path, check=True)
-    furnish(tmp_path / "again", 1).joinpath("old").rename(tmp_path / "old")
-    subprocess.run(["rm", "-r", "again"], cwd=tmp_path, check=True)
-    assert resume(tmp_path, program).wait(60) == 0
-    assert contents(tmp_path) == uninterrupted("streams.cpp", 40)
+    until((tmp_path / "copy.ckpt").exists)
+    (tmp_path / "go").touch()
+    assert process.wait(60) == 0 and resume(tmp_path, program).wait(60) == 0
+    assert (tmp_path / "journal").read_text() == "earlier\n0\n1\n"
 
 
 def test_a_file_that_was_rewritten_since_stops_the_restart(tmp_path):
@@ -100,6 +98,17 @@ def test_what_cannot_be_saved_is_said_and_the_program_carries_on(tmp_path, obsta
     until(lambda: reason in (tmp_path / "err").read_text())
     (tmp_path / "go").touch()
     assert process.wait(60) == 0 and not list(tmp_path.glob("*.ckpt*"))
+
+
+def test_input_that_waits_in_a_pipe_is_not_lost(tmp_path):
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen([built("obstacles.c"), "nothing", "go"], cwd=tmp_path, bufsize=0, **pipes) as process:
+        process.stdin.write(b"unread")
+        assert process.stdout.readline() == b"ready\n"
+        process.send_signal(signal.SIGTSTP)
+        complaint = process.stderr.readline()
+        process.kill()
+    assert b"a pipe with data in it" in complaint
 
 
 def test_a_bad_image_is_refused_untouched(tmp_path):

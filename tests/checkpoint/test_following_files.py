@@ -56,6 +56,24 @@ def test_an_input_from_elsewhere_does_not_hide_its_namesake(pool):
     assert contents(pool.work / "home") == {"from.0": b"at home", "results": b"at home"}
 
 
+def test_a_child_gets_the_files_that_its_command_names_and_replaces_no_other(pool):
+    for name, text in {"command": "./tool data>>out; ls deep/er>>out", "data": "1\n", "deep/er/leaf": ""}.items():
+        pool.write(f"home/{name}", text)
+    pool.write("home/tool", '#!/bin/sh\ncat "$1"; echo new > unnamed', 0o755)
+    pool.write("home/unnamed", "old")
+    pool.submit(
+        f"executable = {built('copy.c')}\narguments = system - command\ninitialdir = home\nlog = ../job.log"
+    ).wait()
+    assert pool.read("home/out") == "1\nleaf\n"
+    assert [path.read_text() for path in sorted(pool.work.glob("home/unnamed*"))] == ["old", "new\n"]
+
+
+def test_a_file_left_outside_the_initial_directory_is_named_in_the_log(pool):
+    pool.write("home/go")
+    job = pool.submit(f"executable = {built('copy.c')}\narguments = w ../up go go\ninitialdir = home\nlog = ../job.log")
+    assert f"wrote {pool.work}/up on node.test" in job.wait().event(8)
+
+
 def merge(tmp_path, original, again):
     merging = Merging(Placement(bytes(tmp_path), again=again), "1.0")
     unpack(pack([Source(bytes(tmp_path / "ours"), b"file", original=original)]), merging, merging.take_note)

@@ -4,8 +4,8 @@ import shutil
 import struct
 
 import pytest
-from pools import EVICTED, EXECUTING, HELD, TERMINATED, until
-from relinking import WORKING, built, contents, furnish, uninterrupted
+from pools import EVICTED, EXAMPLES, EXECUTING, HELD, TERMINATED, until
+from relinking import WORKING, built, contents, furnish, library, uninterrupted
 
 CHECKPOINTED, REMARK = 3, 8
 WITH_SERVER = """
@@ -103,8 +103,8 @@ def test_condor_checkpoint_saves_a_job_that_carries_on_with_the_program_that_it_
     ("obstacle", "reason"),
     [
         ("thread", "it has more than one thread"),
-        ("link", "it has made link, which is a link"),
-        ("../outside", "outside, which is outside its initial directory"),
+        pytest.param("link", "it has made link, which is a link", marks=slow),
+        pytest.param("../outside", "outside, which is outside its initial directory", marks=slow),
     ],
 )
 def test_a_job_that_cannot_be_saved_says_why_and_starts_again(pool, obstacle, reason):
@@ -164,6 +164,26 @@ def test_a_job_is_matched_only_where_it_can_be_resumed(start_pool):
     assert len(job.events(EXECUTING)) == 1
     offer(features + " newer")
     assert let_finish(pool, job) == "ready\ndone\n"
+
+
+@slow
+def test_the_example(pool):
+    library()
+    shutil.copytree(EXAMPLES / "standard", pool.work, dirs_exist_ok=True)
+    pool.run(*pool.read("job.sub").splitlines()[0].removeprefix("# First run:").split())
+    pool.run("condor_submit", "job.sub")
+    pool.run("condor_wait", "job.log")
+    assert pool.read("result.txt").splitlines()[-1] == "664579 primes below 10000000"
+
+
+@slow
+def test_a_spooled_job_has_only_the_files_that_were_sent(pool):
+    pool.write("unlisted", "x")
+    pool.write("go")
+    words = "arguments = w made unlisted go\ntransfer_input_files = go\noutput = out"
+    job = pool.submit(f"executable = {built('copy.c')}\n{words}", "-spool").wait()
+    pool.run("condor_transfer_data", job)
+    assert pool.read("out") == "ready: No such file or directory\n" and (pool.work / "made").exists()
 
 
 def test_the_universe_follows_the_executable(pool):

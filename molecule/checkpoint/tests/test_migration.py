@@ -12,7 +12,7 @@ sys.path.insert(0, str(CHECKOUT / "tests"))
 sys.path.insert(0, str(CHECKOUT / "tests/checkpoint"))
 from relinking import built, contents, furnish, uninterrupted  # noqa: E402
 
-STEPS = 2500
+STEPS = 4000
 JOB = """\
 executable = ../{program}
 arguments = {steps}
@@ -115,7 +115,8 @@ def test_a_job_survives_its_travels(pool, source):
 
     copy(pool, f"c-head:/home/user1/{program.name}.d", pool.scratch / source)
     assert contents(pool.scratch / source) == expected
-    assert travels.hosts in (["c-wn1", "c-wn2"] * 3, ["c-wn2", "c-wn1"] * 3) and len(travels.accounts) == 2
+    assert travels.hosts in (["c-wn1", "c-wn2"] * 3, ["c-wn2", "c-wn1"] * 3)
+    assert travels.accounts > {"user1"}
     figures = pool.as_user(f"condor_history {travels.job} -af NumRestarts RemoteUserCpu CumulativeRemoteUserCpu")
     restarts, last_cpu, all_cpu = map(float, figures.split())
     print(

@@ -111,8 +111,9 @@ void save_clocks(void);
 void restore_clocks(void);
 
 /* paths.c */
-enum request { /* to the starter */
-    CONTENTS = 'F', APPENDING = 'A', NAME_ONLY = 'N', LISTING = 'L', WHOLE_TREE = 'T', REFUSED = 'R', NOT_RESUMED = 'X'
+enum request { /* to the starter: for a name, and then for the job's log */
+    CONTENTS = 'F', APPENDING = 'A', NAME_ONLY = 'N', LISTING = 'L', WHOLE_TREE = 'T',
+    REFUSED = 'R', NOT_RESUMED = 'X', STRAY = 'S',
 };
 
 struct place {

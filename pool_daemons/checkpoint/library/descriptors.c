@@ -1,6 +1,7 @@
 /* Open files and the working directory. */
 #include "checkpoint.h"
 #include <dirent.h>
+#include <sys/ioctl.h>
 
 #define MEMORY_DEVICES 1 /* the major number of /dev/null, /dev/zero and /dev/urandom */
 #define REOPENING_FLAGS (O_ACCMODE | O_APPEND | O_NONBLOCK | O_SYNC | O_DIRECT | O_DIRECTORY | O_PATH)
@@ -73,8 +74,12 @@ static enum kind classify(struct descriptor *saved, const struct stat *status, u
         return NAMED;
     for (int step = 0; step < 3 && !(is_regular && only_reads); step++) { /* its own number first */
         saved->other = (saved->fd + step) % 3;
-        if (same_identity(life->streams[saved->other], saved->real))
-            return STREAM;
+        if (!same_identity(life->streams[saved->other], saved->real))
+            continue;
+        int unread = 0;
+        if (only_reads && S_ISFIFO(status->st_mode) && sys(ioctl, saved->fd, FIONREAD, &unread) == 0 && unread)
+            give_up("its standard input is a pipe with data in it; redirect it from a file");
+        return STREAM;
     }
     if (is_deleted)
         return (saved->other = twin) < 0 ? DELETED : TWIN;
@@ -197,7 +202,8 @@ static int reopen_stream(struct descriptor *saved, const int streams[static 3]) 
     bool is_file = sys(fstat, fd, &status) == 0 && S_ISREG(status.st_mode) && S_ISREG(saved->mode);
     if (is_file && life->in_pool && status.st_size < saved->size)
         give_up("the output that it wrote before the checkpoint is missing");
-    if (is_file && (life->in_pool || same_identity(identity_of(&status), saved->real)) && status.st_size >= saved->size) {
+    bool is_same = is_file && (life->in_pool || same_identity(identity_of(&status), saved->real));
+    if (is_same && status.st_size >= saved->size) {
         sys(ftruncate, fd, saved->size);
         sys(fcntl, fd, F_SETFL, saved->flags);
     } else {

@@ -166,6 +166,40 @@ STAND_IN int change_directory(const char *path) {
     RETURN_AT(AT_FDCWD, path, CONTENTS, sys(chdir, place.path));
 }
 
+static long bring_tree(const char *path) {
+    RETURN_AT(AT_FDCWD, path, WHOLE_TREE, 0);
+}
+
+static bool ends_word(char letter) {
+    for (const char *mark = " \t\n;&|<>()'\"`="; *mark; mark++)
+        if (letter == *mark)
+            return true;
+    return !letter;
+}
+
+/* Another program cannot ask for files, so it is given those that its command line names. */
+static void bring_named(const char *text) {
+    char word[1024];
+    for (size_t size; *text; text += size + (text[size] != 0)) {
+        for (size = 0; !ends_word(text[size]);)
+            size++;
+        if (size >= sizeof word)
+            continue;
+        copy_bytes(word, text, size);
+        word[size] = 0;
+        if (size && *word != '/' && !same_text(word, ".") && !same_text(word, "./") && !after(word, ".."))
+            bring_tree(word);
+    }
+}
+
+STAND_IN int run_program(const char *path, char *const *words, char *const *environment) {
+    for (char *const *word = words; life->in_pool && word && *word; word++)
+        bring_named(*word);
+    struct place place; /* no signal may be blocked here, since the program would inherit that */
+    long result = locate(&place, AT_FDCWD, path, CONTENTS);
+    return with_errno(result ? result : sys(execve, place.path, words, environment));
+}
+
 static long find_working_directory(char path[static PATH_MAX]) {
     RETURN_WHEN_DONE(shown_directory(AT_FDCWD, path));
 }
@@ -215,6 +249,8 @@ REPLACE_BOTH(readlink, read_link);
 REPLACE_BOTH(chmod, change_mode);
 REPLACE_BOTH(chdir, change_directory);
 REPLACE_BOTH(getcwd, working_directory);
+WRAP(execve, run_program);
+WRAP(__execve, run_program);
 WRAP(statx, stat_extended);
 WRAP(unlinkat, remove_at);
 WRAP(mkdirat, make_directory_at);

@@ -59,8 +59,8 @@ static bool next_region(const char **line, struct region *region, bool *has_file
 static bool stays(const struct region *region) {
     const Elf64_Phdr *segment = (const void *)((uintptr_t)&__ehdr_start + __ehdr_start.e_phoff);
     for (unsigned left = __ehdr_start.e_phnum; left--; segment++)
-        if (segment->p_type == PT_LOAD && !(segment->p_flags & PF_W) && region->start < segment->p_vaddr + segment->p_memsz &&
-            region->end > segment->p_vaddr)
+        if (segment->p_type == PT_LOAD && !(segment->p_flags & PF_W) && region->end > segment->p_vaddr &&
+            region->start < segment->p_vaddr + segment->p_memsz)
             return true;
     return (region->start >= LIFE_ADDRESS && region->end <= LIFE_ADDRESS + sizeof *life) ||
            region->start >= LOWEST_KERNEL_ADDRESS;
@@ -142,7 +142,8 @@ void save_memory(void) {
 }
 
 static void map(const struct region *region, int protection, int fd, uint64_t offset) {
-    long result = sys(mmap, region->start, region->end - region->start, protection, region->flags | MAP_FIXED, fd, offset);
+    size_t size = region->end - region->start;
+    long result = sys(mmap, region->start, size, protection, region->flags | MAP_FIXED, fd, offset);
     if (result < 0)
         give_up("cannot map its memory: ", error_text(result));
 }

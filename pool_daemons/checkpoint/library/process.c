@@ -33,7 +33,8 @@ void return_from_handler(void);
 __asm__(".text\nnop\nreturn_from_handler: movq $15, %rax\nsyscall"); /* rt_sigreturn, as unwinders know it */
 
 void catch_checkpoint_signals(void) {
-    struct kernel_action action = {on_checkpoint_signal, SA_SIGINFO | SA_RESTART | SA_RESTORER, return_from_handler, ~0ul};
+    unsigned long flags = SA_SIGINFO | SA_RESTART | SA_RESTORER;
+    struct kernel_action action = {on_checkpoint_signal, flags, return_from_handler, ~0ul};
     sys(rt_sigaction, SIGTSTP, &action, NULL, 8);
     sys(rt_sigaction, SIGUSR2, &action, NULL, 8);
 }

@@ -80,6 +80,16 @@ void save_written(void) {
     put_text("");
 }
 
+/* Its owner would look for such a file on the submit host. */
+static __attribute__((destructor)) void report_strays(void) {
+    struct stat status;
+    for (uint32_t at = 1; life->in_pool && at < used; at += length_of(names->text + at) + 1)
+        if (names->text[at] == '/' && sys(stat, names->text + at, &status) == 0) {
+            ask_starter(STRAY, names->text + at);
+            return;
+        }
+}
+
 static const char *next_written(struct written *file) {
     get_text(life->path);
     if (!*life->path)
@@ -97,6 +107,6 @@ void restore_written(void) {
             give_up(path, " has been rewritten or removed since the checkpoint");
     sys(lseek, life->image.fd, first, SEEK_SET);
     for (const char *path; (path = next_written(&file));)
-        if (sys(stat, path, &status) < 0 || ((uint64_t)status.st_size > file.size && sys(truncate, path, file.size) < 0))
+        if (sys(stat, path, &status) == 0 && (uint64_t)status.st_size > file.size && sys(truncate, path, file.size) < 0)
             give_up("cannot cut ", path, " back to its size at the checkpoint");
 }
