@@ -4,7 +4,6 @@
 It uses the tests' site: a laptop, a gateway and a worker, each in its own network namespace on this machine.
 """
 
-import contextlib
 import os
 import statistics
 import sys
@@ -19,7 +18,7 @@ from pools import until
 REPEATS = 3
 MIB = 1 << 20
 # Jobs, and the MiB that each job's one shared input holds and that it gives back.
-CASES = [(1, 0), (1, 256), (200, 0), (2000, 0)]
+CASES = [(1, 0), (1, 256), (1000, 0)]
 SCRIPT = "#!/bin/sh\nexec cat input\n"
 
 
@@ -31,8 +30,8 @@ def timed(host, user, *argv) -> float:
 
 def round_trip(host, user, jobs: int, submit: list[str], where: list[str]) -> list[float]:
     host.write(f"home/{user}/job.sh", SCRIPT, user)
-    lines = "executable = job.sh\ntransfer_input_files = input\noutput = out$(Process)\nlog = log\nrequest_memory = 64"
-    host.write(f"home/{user}/job.sub", f"{lines}\nqueue {jobs}\n", user)
+    lines = "executable = job.sh\ntransfer_input_files = input\noutput = out$(Process)\nlog = log"
+    host.write(f"home/{user}/job.sub", f"{lines}\nrequest_memory = 400\nqueue {jobs}\n", user)
     seconds = [timed(host, user, "condor_submit", *submit, "job.sub"), timed(host, user, "condor_q", *where)]
     until(
         lambda: not host.run(user, "condor_q", *where, "-constraint", "JobStatus != 4", "-limit", "1", "-af", "ProcId"),
@@ -44,21 +43,26 @@ def round_trip(host, user, jobs: int, submit: list[str], where: list[str]) -> li
     return seconds
 
 
+def measure(site) -> None:
+    site.issue("one", "ada@example.org")
+    ways = [
+        ("the laptop", site.laptop, "one", ["-remote", GATE], ["-name", GATE]),
+        ("the host", site.gate, "ada", ["-spool"], []),
+    ]
+    for jobs, size in CASES:
+        for name, host, user, submit, where in ways:
+            (host.files / f"home/{user}/input").write_bytes(os.urandom(MIB) * size + b"end\n")
+            runs = [round_trip(host, user, jobs, submit, where) for _ in range(REPEATS if jobs == 1 else 1)]
+            medians = " ".join(f"{statistics.median(step):8.3f}" for step in zip(*runs, strict=True))
+            print(f"{jobs:5} {size:4}  {name:12} {medians}", flush=True)
+
+
 def main() -> None:
-    rows = [f"{'jobs':>5} {'MiB':>4}  {'from':12} {'submit':>8} {'q':>8} {'wait':>8} {'fetch':>8}   (median seconds)"]
-    with contextlib.redirect_stdout(None), running_site() as site:  # closing a host prints its logs
-        site.issue("one", "ada@example.org")
-        ways = [
-            ("the laptop", site.laptop, "one", ["-remote", GATE], ["-name", GATE]),
-            ("the host", site.gate, "ada", ["-spool"], []),
-        ]
-        for jobs, size in CASES:
-            for name, host, user, submit, where in ways:
-                (host.files / f"home/{user}/input").write_bytes(os.urandom(MIB) * size + b"end\n")
-                runs = [round_trip(host, user, jobs, submit, where) for _ in range(REPEATS if jobs < 1000 else 1)]
-                medians = " ".join(f"{statistics.median(step):8.3f}" for step in zip(*runs, strict=True))
-                rows.append(f"{jobs:5} {size:4}  {name:12} {medians}")
-    print(*rows, f"Load average: {os.getloadavg()[0]:.1f}", sep="\n")
+    print(f"{'jobs':>5} {'MiB':>4}  {'from':12} {'submit':>8} {'q':>8} {'wait':>8} {'fetch':>8}   (median seconds)")
+    with running_site() as site:
+        measure(site)
+        print(f"Load average: {os.getloadavg()[0]:.1f}", flush=True)
+        sys.stdout = None  # closing a host prints its logs
 
 
 if __name__ == "__main__":

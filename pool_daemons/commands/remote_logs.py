@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import fcntl
 import os
+import sys
 import time
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +17,7 @@ from pool_daemons.jobs import events, values
 from pool_daemons.jobs.launch import NULL, path_of, raw
 from pool_daemons.jobs.log_reader import LogReader
 from pool_daemons.jobs.remote import LOG_MARK
-from pool_daemons.jobs.status import COMPLETED
+from pool_daemons.jobs.status import COMPLETED, HELD
 from pool_daemons.wire.client import Unreachable, connect
 
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 
 FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 0.03, 5.0
 PATIENCE_SECONDS = 600  # with a gateway that has stopped answering
+MOST_HOLDS_TOLD = 10
 IDS_PER_QUERY = 400  # the history takes only so many ids at once
 
 JobId = tuple[int, int]
@@ -65,6 +67,7 @@ class RemoteLog:
         self.reader = LogReader(path)
         self.waiting: dict[JobId, str] = {}  # with each job's gateway
         self.schedds: dict[str, Connection] = {}
+        self.held: set[JobId] = set()
         self.pause = FIRST_PAUSE_SECONDS
         self.heard_at = time.monotonic()
 
@@ -84,8 +87,20 @@ class RemoteLog:
         for gateway in {at for job, at in self.waiting.items() if job in wanted}:
             if gateway not in self.schedds:
                 self.schedds[gateway] = connect(command_config(gateway, ""), "schedd")
-            self.end(ended_among(self.schedds[gateway], {job for job in wanted if self.waiting.get(job) == gateway}))
+            jobs = {job for job in wanted if self.waiting.get(job) == gateway}
+            statuses, ended = look_up(self.schedds[gateway], jobs)
+            self.end(ended)
+            self._tell_of_holds(self.schedds[gateway], {job for job in jobs if statuses.get(job) == HELD})
         self.heard_at = time.monotonic()
+
+    def _tell_of_holds(self, schedd: Connection, held: set[JobId]) -> None:
+        """Nothing else would say why the wait goes on."""
+        news = sorted(held - self.held)
+        self.held |= held
+        for listing in ask_about(schedd, "QueryJobs", news[:MOST_HOLDS_TOLD]):
+            for job in listing.ads(["ClusterId", "ProcId", "HoldReason"]):
+                reason = events.line(values.text(job, "holdreason"))
+                print("WARNING: job {}.{} is held: {}".format(*id_of(job), reason), file=sys.stderr)
 
     def end(self, jobs: dict[JobId, Ad | None]) -> None:
         fcntl.flock(self.reader.file, fcntl.LOCK_EX)  # another command may be at it too
@@ -102,8 +117,11 @@ class RemoteLog:
                 self.waiting.pop((event.cluster, event.proc), None)
 
 
-def ended_among(schedd: Connection, jobs: set[JobId]) -> dict[JobId, Ad | None]:
-    """With None for a job that max_materialize had still kept out of the queue when its cluster was removed."""
+def look_up(schedd: Connection, jobs: set[JobId]) -> tuple[dict[JobId, int], dict[JobId, Ad | None]]:
+    """The jobs' statuses, and the ads of those that have ended.
+
+    There is no ad for one that max_materialize still kept out of the queue when its cluster was removed.
+    """
     clusters = sorted({(cluster, WHOLE_CLUSTER) for cluster, _ in jobs})
     statuses = statuses_in(ask_about(schedd, "QueryJobs", clusters))
     live = {job for job, status in statuses.items() if status != COMPLETED}
@@ -119,7 +137,7 @@ def ended_among(schedd: Connection, jobs: set[JobId]) -> dict[JobId, Ad | None]:
     for kind in ("QueryJobs", "QueryHistory"):
         wanted = [job for job, ad in ended.items() if ad is None and job in statuses]
         ended |= {id_of(ad): ad for listing in ask_about(schedd, kind, wanted) for ad in listing.ads()}
-    return ended
+    return statuses, ended
 
 
 def ask_about(schedd: Connection, kind: str, ids: list[JobId]) -> list[Listing]:

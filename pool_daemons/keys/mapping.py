@@ -16,7 +16,7 @@ from pool_daemons.keys.watched import Watched
 from pool_daemons.wire.list_files import read_lines
 
 FIELD = re.compile(r"""\s*(?:#.*|"([^"]+)"(?!\S)|([^\s"]+)(?!\S))""")
-IDENTITY = re.compile(r"/.*[=*].*|[^\s,;=<>]*[@*][^\s,;=<>]*")
+IDENTITY = re.compile(r"/.*[=*].*|[^\s,;=<>@]*[@*][^\s,;=<>@]*")
 WORD = re.compile(r"\w[\w.@-]*")
 ASK = "Ask the pool's administrator."
 

@@ -2,12 +2,20 @@
 
 import json
 import os
+import sys
 
 import pytest
 from gateway.gateway_site import GATE, LAPTOP
 from pools import until
 
 from pool_daemons.jobs.log_reader import SUBMIT, TERMINATED, LogReader
+
+# condor_submit, as if its connection had broken just before the upload.
+BREAKING_OFF = """
+from pool_daemons.commands import condor_submit, remote_jobs
+remote_jobs.send_inputs = lambda *_: None
+condor_submit.main()
+"""
 
 
 def test_a_job_goes_in_and_its_output_comes_back(site):
@@ -104,6 +112,7 @@ def test_a_cluster_shares_one_copy_of_a_large_input(site):
     assert len(list(site.gate.files.glob(f"pool/spool/users/ada/{cluster}.*/**/large"))) == 1
     assert laptop.attempt("one", "condor_wait", "-wait", "0", "-num", "1", "log").stdout == "Time expired.\n"
     laptop.run("one", "condor_hold", "-name", GATE, cluster)
+    assert f"job {cluster}.0 is held: via condor_hold" in laptop.refusal("one", "condor_wait", "-wait", "0", "log")
     laptop.run("one", "condor_qedit", "-name", GATE, cluster, "Go", "true")
     laptop.run("one", "condor_release", "-name", GATE, cluster)
     laptop.collect("one", cluster)
@@ -111,6 +120,18 @@ def test_a_cluster_shares_one_copy_of_a_large_input(site):
     assert [event.code for event in LogReader(str(laptop.home("one") / "log")).events()] == [SUBMIT] * 3 + [
         TERMINATED
     ] * 3
+
+
+@pytest.mark.slow
+@pytest.mark.ci
+def test_a_job_cannot_be_let_go_before_its_upload(site):
+    laptop = site.laptop
+    site.issue("one", "ada@example.org")
+    laptop.put("one", "job.sub", "executable = /bin/true\nqueue\n")
+    job = laptop.run("one", sys.executable, "-c", BREAKING_OFF, "-remote", GATE, "-terse", "job.sub").split()[0]
+    assert "stays held" in laptop.refusal("one", "condor_qedit", "-name", GATE, job, "holdreasoncode", "1")
+    laptop.refusal("one", "condor_release", "-name", GATE, job)
+    assert laptop.run("one", "condor_q", "-name", GATE, job, "-af", "JobStatus", "HoldReasonCode") == "5 16\n"
 
 
 @pytest.mark.slow

@@ -57,6 +57,7 @@ def test_no_one_gets_a_system_account(admit, account):
         ("a@b ada", "198.51.100.*", "gateway.ban, line 1: this is not an address"),
         ("a@b ada", "/O=Example/CN=Ada L", "gateway.ban, line 1: a line holds one identity or address"),
         ("a@b ada", "c@d,a@b", "gateway.ban, line 1: this is not an identity"),
+        ("a@b ada", "c@da@b", "gateway.ban, line 1: this is not an identity"),
         ("a@b ada", "a", "gateway.ban, line 1: this is not an identity"),
         ("a@b ada", "a\0@\0b\0", "gateway.ban, line 1: this line is not plain UTF-8 text"),
     ],
