@@ -1,1 +1,1 @@
-"""The standard universe: the library that `condor_compile` links in, and the sets that checkpoints travel as."""
+"""The library that `condor_compile` links into standard jobs, and what its checkpoints need of a host."""

@@ -6,12 +6,12 @@ import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
-from pool_daemons.checkpoint import sets
 from pool_daemons.ckpt_server.shelves import Shelves
 from pool_daemons.daemon.child import Daemon, run_daemon
 from pool_daemons.daemon.helper import MOST_THREADS, Cancelled, Stream
 from pool_daemons.disk import sync_path
 from pool_daemons.errors import PoolError
+from pool_daemons.transfer import sets
 from pool_daemons.transfer.records import TransferError, failed
 from pool_daemons.wire.checkpoints import SET_STREAM, Holdings, MoveSet, Probe
 from pool_daemons.wire.files import CHUNK_BYTES, WINDOW_BYTES, Cancel, Chunk, Credit, Received

@@ -6,13 +6,13 @@ import threading
 import weakref
 from collections.abc import Callable, Iterable
 
-from pool_daemons.checkpoint import sets
 from pool_daemons.daemon.helper import STARTED_HOW, Helper, Stream
 from pool_daemons.daemon.process import explain
 from pool_daemons.disk import sync_path
 from pool_daemons.errors import PoolError
 from pool_daemons.shadow.user_logs import UserLogs
 from pool_daemons.shadow.wanted import pack_wanted
+from pool_daemons.transfer import sets
 from pool_daemons.transfer.merging import Merging
 from pool_daemons.transfer.packing import pack
 from pool_daemons.transfer.records import TransferError, failed, shown

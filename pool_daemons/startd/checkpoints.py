@@ -13,12 +13,12 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
-from pool_daemons.checkpoint.sets import DAMAGED
 from pool_daemons.classad import Scope
 from pool_daemons.daemon.core import PROCD, Handlers, HangUp, Helper, Route
 from pool_daemons.daemon.lines import Line
 from pool_daemons.jobs import events, holds, launch, sandbox, values
 from pool_daemons.startd.bandwidth import Bandwidth
+from pool_daemons.transfer.sets import DAMAGED
 from pool_daemons.wire import checkpoints as messages
 from pool_daemons.wire import files, processes
 from pool_daemons.wire.checkpoints import SET_STREAM

@@ -4,9 +4,9 @@ import os
 import stat
 from collections.abc import Iterable, Iterator
 
-from pool_daemons.checkpoint import sets
 from pool_daemons.starter.ledger import Ledger, walk
 from pool_daemons.starter.scratch import IMAGE, LEDGER, ScratchDirectory
+from pool_daemons.transfer import sets
 from pool_daemons.transfer.packing import pack
 from pool_daemons.transfer.records import failed, shown
 from pool_daemons.transfer.unpacking import Scratch, unpack

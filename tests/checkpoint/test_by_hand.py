@@ -10,7 +10,7 @@ import pytest
 from pools import BIN, need, until
 from relinking import SOURCES, WORKING, built, contents, furnish, library, uninterrupted
 
-from pool_daemons.checkpoint.programs import is_relinked
+from pool_daemons.jobs.relinked import is_relinked
 
 CHECKPOINTED = -signal.SIGUSR2
 

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from pools import until
 from relinking import built, contents
 
-from pool_daemons.checkpoint import sets
 from pool_daemons.ckpt_server.shelves import Shelves
 from pool_daemons.errors import PoolError
 from pool_daemons.shadow.wanted import pack_wanted
+from pool_daemons.transfer import sets
 from pool_daemons.transfer.merging import Merging
 from pool_daemons.transfer.packing import pack
 from pool_daemons.transfer.records import TransferError
