@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 
-from pool_daemons.checkpoint.programs import is_relinked
 from pool_daemons.errors import PoolError, did_you_mean
 from pool_daemons.jobs.arguments import join_arguments, split_arguments, split_plain
+from pool_daemons.jobs.relinked import is_relinked
 from pool_daemons.jobs.status import GRID, JAVA, LOCAL, NODE_MARK, PARALLEL, SCHEDULER, STANDARD, VANILLA, VM
 from pool_daemons.submit.files import located
 
