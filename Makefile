@@ -6,7 +6,7 @@ BIN = .venv/bin
 PYTEST = $(BIN)/pytest --numprocesses 3 --dist loadfile
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: pool test test-full lint lab docs
+.PHONY: pool test test-full lint lab docs bench
 
 pool: .venv/has-product
 	$(BIN)/ansible-playbook site.yml
@@ -37,6 +37,10 @@ docs: .venv/has-product
 	$(BIN)/python -m pool_daemons.config.reference > docs/reference/knobs.md
 	$(BIN)/python -m pool_daemons.submit.reference > docs/reference/submit-commands.md
 	$(BIN)/python -m pool_daemons.jobs.reference > docs/reference/job-attributes.md
+	$(BIN)/python -m pool_daemons.lint.reference > docs/reference/lint-rules.md
+
+bench: .venv/has-test
+	$(BIN)/python benchmarks/compare.py
 
 $(BIN)/pip:
 	@test -n "$(PYTHON)" || { echo "This needs Python 3.11 or later with venv (on Debian: apt install python3-venv)." >&2; exit 1; }
