@@ -32,6 +32,7 @@ Handler = Callable[[Link, Any], Message | Coroutine[Any, Any, Message | None] | 
 
 FIRST_RETRY_SECONDS = 0.02
 LAST_RETRY_SECONDS = 2.0
+RETRY_GROWTH = 1.2  # so a daemon's return is noticed within a fifth of the time that it was away
 CRASHED = 4  # exit status
 BEHIND_DOORS = ("schedd", "collector", "negotiator")
 
@@ -119,7 +120,7 @@ class Service:
             if complaint != last_complaint:
                 self.log.write(last_complaint := complaint)
             await asyncio.sleep(pause)
-            pause = min(pause * 2, LAST_RETRY_SECONDS)
+            pause = min(pause * RETRY_GROWTH, LAST_RETRY_SECONDS)
 
     def join_pool(
         self,

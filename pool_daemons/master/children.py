@@ -16,6 +16,7 @@ SIGNALS = {manner: number for number, manner in MANNERS.items()}
 STEADY_SECONDS = 10  # a daemon that ran this long was not in a crash loop
 FREE_RESTARTS = 3
 LONGEST_PAUSE_SECONDS = 60
+FROM_OUTSIDE = (0, -signal.SIGKILL)  # how a daemon ends when someone stops it, through no fault of its own
 
 
 class Child:
@@ -81,8 +82,11 @@ class Child:
             self.line.close()
             self.line = None
         self.gone.set()
-        self.failures = 0 if expected or self.loop.time() - self.started > STEADY_SECONDS else self.failures + 1
+        lived = self.loop.time() - self.started
+        self.failures = 0 if expected or lived > STEADY_SECONDS else self.failures + 1
         pause = 0 if self.failures < FREE_RESTARTS else min(2 ** (self.failures - FREE_RESTARTS), LONGEST_PAUSE_SECONDS)
+        if status in FROM_OUTSIDE:
+            pause = min(pause, 1) if lived < 1 else 0
         if pause or not self.wanted:
             self._stop_listening()
         if self.wanted:
