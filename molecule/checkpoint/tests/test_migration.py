@@ -122,5 +122,6 @@ def test_a_job_survives_its_travels(pool, source):
     print(
         f"{source}: {whole_cpu:.1f} s of CPU uninterrupted, {all_cpu:.1f} s in six runs, {last_cpu:.1f} s in the last"
     )
-    assert restarts == 5 and last_cpu < 0.8 * all_cpu and all_cpu < 1.25 * whole_cpu
+    # Starting over would waste all that the earlier runs used. The line is drawn half way, as CPU times are noisy.
+    assert restarts == 5 and all_cpu - whole_cpu < (all_cpu - last_cpu) / 2
     pool.wait_for(lambda: not stored_sets(pool))

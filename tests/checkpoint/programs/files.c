@@ -44,7 +44,7 @@ int main(void) {
         MUST(chdir("made") == 0 && (file = fopen("draft", "w")));
         fprintf(file, "%d\n", step);
         usleep(10000);
-        for (int turn = 0; turn < 100000; turn++)
+        for (int turn = 0; turn < 400000; turn++)
             sum += rand() % 3;
         MUST(fclose(file) == 0 && rename("draft", "../made/latest") == 0 && chdir("..") == 0);
         printf("%d %ld %s", step, count, line);

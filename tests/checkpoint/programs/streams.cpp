@@ -23,7 +23,7 @@ int main() {
     for (std::string word; std::cin >> word;) {
         long number;
         table >> number;
-        for (int turn = 0; turn < 10000; turn++)
+        for (int turn = 0; turn < 15000; turn++)
             totals["noise"] += normal(random);
         try {
             Unwinding slowly;
