@@ -45,6 +45,7 @@ bench: .venv/has-test
 $(BIN)/pip:
 	@test -n "$(PYTHON)" || { echo "This needs Python 3.11 or later with venv (on Debian: apt install python3-venv)." >&2; exit 1; }
 	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet 'pip>=25.2'  # the commands that older ones install start a tenth slower
 
 .venv/has-%: pyproject.toml requirements.lock | $(BIN)/pip
 	$(BIN)/pip install --quiet --constraint requirements.lock --editable '.$(if $(filter product,$*),,[$*])'
