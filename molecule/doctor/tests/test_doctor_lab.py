@@ -208,13 +208,15 @@ def test_sudo_with_and_without_a_password(pool):
 
 
 def test_a_gateway_and_a_checkpoint_server(pool):
-    pool.shell("c-wn1", "rm /root/.rhosts")
+    pool.shell("c-wn1", "rm -f /root/.rhosts")
     pool.regroup(manager=["c-head"], submit=["c-head"], gateway=["c-head"], execute=HOSTS[1:], checkpoint=["c-wn2"])
     pool.play("site")
     pool.shell("c-head", "mkdir -p .condor/tokens.d; umask 077; condor_token_create -identity a > .condor/tokens.d/a")
     assert doctor(pool) == []
-    pool.shell("c-head", f"chmod 644 {KEYS}/tokens/POOL; chmod 666 {POOL}/etc/gateway.map")
+    pool.shell("c-head", f"chmod 644 {KEYS}/tokens/POOL; chmod 777 {POOL}/etc/gateway.ca")
     pool.shell("c-wn2", f"chmod 777 {LOCAL}/checkpoints")
-    assert_just(doctor(pool), "c-head H02 .*/POOL .* signs tokens", "c-head H03 .*map", "c-wn2 H03 CKPT_SERVER_DIR")
+    assert_just(
+        doctor(pool), "c-head H02 .*/POOL .* signs tokens", "c-head H03 .*gateway.ca", "c-wn2 H03 CKPT_SERVER_DIR"
+    )
     pool.play("site")
     assert doctor(pool) == []
