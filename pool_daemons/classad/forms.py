@@ -6,7 +6,7 @@ from pool_daemons.classad.expr import SCALARS, Expr, Stored, stored_tree
 from pool_daemons.classad.lexer import SPACE, ParseError, is_name, scan
 from pool_daemons.classad.parser import parse
 from pool_daemons.classad.runtime import Items, Record
-from pool_daemons.classad.unparser import EXACT, NEW, OLD
+from pool_daemons.classad.unparser import EXACT, NEW, OLD, OLD_EMBEDDED
 from pool_daemons.classad.values import INFINITY, UNDEFINED, AbsTime, RelTime, Special
 
 TYPE_CHECKING = False
@@ -48,9 +48,14 @@ def to_stored(value: Stored | Value) -> Stored:
 
 def unparse(value: Stored | Value, *, old: bool = False) -> str:
     """Text that parses back to `value`; or with `old`, what `-long` shows for it."""
-    if type(value) is Expr and not old:
-        return value.text
-    return (OLD if old else EXACT).text(value_tree(value))
+    if old:
+        return old_text(value)
+    return value.text if type(value) is Expr else EXACT.text(value_tree(value))
+
+
+def embedded(value: Stored | Value) -> str:
+    """In the old syntax, as a part of a longer expression."""
+    return OLD_EMBEDDED.text(value_tree(value))
 
 
 def by_name(items: Iterable[tuple[str, Any]]) -> list[tuple[str, Any]]:
@@ -62,8 +67,8 @@ def long_form(items: Iterable[tuple[str, Stored]]) -> str:
     return "".join([f"{OLD.name(name)} = {old_text(stored)}\n" for name, stored in by_name(items)])
 
 
-def old_text(stored: Stored) -> str:
-    return OLD.literal(stored) if isinstance(stored, SCALARS) else OLD.text(value_tree(stored))
+def old_text(value: Stored | Value) -> str:
+    return OLD.literal(value) if isinstance(value, SCALARS) else embedded(value)
 
 
 def json_form(items: Iterable[tuple[str, Stored]]) -> str:

@@ -7,8 +7,8 @@ import time
 
 import regex
 
-from pool_daemons.classad.limits import MAX_PATTERN, MAX_UNROLLED_PATTERN
-from pool_daemons.classad.runtime import Abandoned
+from pool_daemons.classad.limits import MAX_PATTERN, MAX_REGEX_SECONDS, MAX_STEPS, MAX_UNROLLED_PATTERN
+from pool_daemons.classad.runtime import EFFORT, Abandoned
 from pool_daemons.classad.values import to_bytes
 
 TYPE_CHECKING = False
@@ -80,4 +80,6 @@ def search(run: Run, pattern: Pattern, subject: bytes, start: int = 0) -> Match 
     except (TimeoutError, MemoryError, RuntimeError):
         raise Abandoned from None
     finally:
-        run.regex_seconds -= time.thread_time() - began
+        seconds = time.thread_time() - began
+        run.regex_seconds -= seconds
+        EFFORT.steps += int(MAX_STEPS * seconds / MAX_REGEX_SECONDS)

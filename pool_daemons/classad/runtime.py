@@ -55,6 +55,18 @@ class Run:
         return int(self.now)
 
 
+class Effort:
+    """The steps of all evaluations so far. Whoever evaluates many times reads it, to pace or limit the whole."""
+
+    __slots__ = ("steps",)
+
+    def __init__(self) -> None:
+        self.steps = 0
+
+
+EFFORT = Effort()
+
+
 class NoAd:
     """Stands in for an ad that was not given."""
 
@@ -193,7 +205,8 @@ def evaluate(
         if type(value) in CONTAINERS:
             value = exported(value, run)
     except (Abandoned, RecursionError):
-        return ERROR
+        value = ERROR
+    EFFORT.steps += MAX_STEPS - run.steps + stored.steps
     return value
 
 

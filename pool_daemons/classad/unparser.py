@@ -7,6 +7,8 @@ from pool_daemons.classad.values import INFINITY, AbsTime, RelTime, to_bytes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from pool_daemons.classad.tree import Tree
 
 ESCAPE_LETTERS = {char: letter for letter, char in ESCAPES.items()}
@@ -133,5 +135,16 @@ class Old(Exact):
         return digits if "." in digits or "E" in digits else digits + ".0"
 
 
+class OldEmbedded(Old):
+    """For text that more may follow: there a backslash at a string's end would escape the closing quote."""
+
+    def string(self, text: str) -> str:
+        return without_last_backslash(text, super().string)
+
+
+def without_last_backslash(text: str, quoted: Callable[[str], str]) -> str:
+    return f"substr({quoted(text + ' ')},0,-1)" if text.endswith("\\") else quoted(text)
+
+
 NAME_ESCAPES = EscapeTable("\\'", "")
-EXACT, NEW, OLD = Exact(), New(), Old()
+EXACT, NEW, OLD, OLD_EMBEDDED = Exact(), New(), Old(), OldEmbedded()

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from pool_daemons.config.macros import Macros
 
 MAX_WIDTH_DIGITS = 4
+CHARACTERS_PER_STEP = 16  # what a step of an expression, or a character to parse, counts for in an expansion
+MAX_CHARACTERS_PARSED = 100_000  # about where the parser's own limits end its work
 # HTCondor ends the arguments of these at the first `)`, and fails. Refusing too keeps files portable.
 NO_NESTING = ("INT", "REAL", "CHOICE", "RANDOM_INTEGER")
 
@@ -47,18 +49,36 @@ def evaluated(text: str) -> Value | None:
         return None
 
 
+def calculated(text: str, macros: Macros) -> Value | None:
+    """`evaluated`, at the expansion's cost."""
+    if len(text) < 19 and text.isascii() and text.isdigit():
+        return int(text)
+    from pool_daemons.classad import EFFORT
+
+    before = EFFORT.steps
+    value = evaluated(text)
+    macros.spend(CHARACTERS_PER_STEP * (EFFORT.steps - before + min(len(text), MAX_CHARACTERS_PARSED)))
+    return value
+
+
+def value_of(name: str, macros: Macros) -> str | None:
+    value = macros.value(name.lower())
+    macros.spend(len(value or ""))
+    return value
+
+
 def is_number(value: object) -> TypeGuard[float]:
     return isinstance(value, int | float) and value - value == 0  # not NaN or an infinity
 
 
 def named(argument: str, macros: Macros) -> str:
-    value = macros.value(argument.lower())
+    value = value_of(argument, macros)
     return argument if value is None else value
 
 
 def number(argument: str, macros: Macros) -> int | float:
     text = named(argument.strip(), macros)
-    value = evaluated(text)
+    value = calculated(text, macros)
     if not is_number(value):
         raise PoolError(f"{text!r} is not a number", "Give a number, arithmetic on numbers, or a macro that holds one.")
     return value
@@ -103,7 +123,7 @@ def real(arguments: str, macros: Macros) -> str:
 def string(arguments: str, macros: Macros) -> str:
     name, comma, pattern = arguments.partition(",")
     text = named(name, macros)
-    value = evaluated(text)
+    value = calculated(text, macros)
     text = value if isinstance(value, str) else text
     return printf(pattern, "s", text) if comma else text
 
@@ -111,7 +131,7 @@ def string(arguments: str, macros: Macros) -> str:
 def evaluate(arguments: str, macros: Macros) -> str:
     from pool_daemons.classad import unparse
 
-    value = evaluated(named(arguments, macros))
+    value = calculated(named(arguments, macros), macros)
     if value is None:
         return ""
     if isinstance(value, float) and value and is_number(value):
@@ -127,7 +147,7 @@ def choice(arguments: str, macros: Macros) -> str:
     position, _, rest = arguments.partition(",")
     index, items = int(number(position, macros)), comma_list(rest)
     if len(items) == 1:
-        listed = macros.value(items[0].lower())
+        listed = value_of(items[0], macros)
         if listed is None:
             raise PoolError(f"no macro is named {items[0]}", "Name a macro that holds a list, or write out the list.")
         items = comma_list(listed)
@@ -161,7 +181,7 @@ def substring(arguments: str, macros: Macros) -> str:
     name, *bounds = arguments.split(",")
     if len(bounds) not in (1, 2):
         raise PoolError("it takes two or three arguments", "Write NAME, START or NAME, START, LENGTH.")
-    text = (macros.value(name.strip().lower()) or "")[int(number(bounds[0], macros)) :]
+    text = (value_of(name.strip(), macros) or "")[int(number(bounds[0], macros)) :]
     return text[: int(number(bounds[1], macros))] if bounds[1:] else text
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from pool_daemons.config.lines import Lines, Remark, read_text
+from pool_daemons.config.lines import MAX_FILE_CHARACTERS, Lines, Remark, read_text
 from pool_daemons.errors import PoolError
 
 TYPE_CHECKING = False
@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from pool_daemons.config.macros import Macros
 
 COMMAND_TIMEOUT_S = 60
+CHECKS_PER_SECOND = 20  # of how much a command has printed
 
 
 def included(options: list[str], target: str, parent: Lines, macros: Macros) -> tuple[Lines | None, str]:
@@ -33,10 +34,10 @@ def included(options: list[str], target: str, parent: Lines, macros: Macros) -> 
     try:
         if saved and os.path.exists(saved):
             reading.permit(saved, parent)
-            return Lines(reading.text(saved), saved, parent), ""
+            return parent.include(reading.text(saved), saved), ""
         if not words and not target.endswith("|"):
             reading.permit(path := os.path.join(directory, target), parent)
-            return Lines(reading.text(path, target), target, parent), ""
+            return parent.include(reading.text(path, target), target), ""
         command = target.removesuffix("|").strip()
         reading.permit(f"{command} |", parent)
         text, failure = command_output(command, directory)
@@ -51,11 +52,12 @@ def included(options: list[str], target: str, parent: Lines, macros: Macros) -> 
         raise PoolError(failure, "Run it by hand to see why.")
     if saved:
         save(saved, text)
-    return Lines(text, f"{command} |", parent), failure
+    return parent.include(text, f"{command} |"), failure
 
 
 def command_output(command: str, directory: str = "") -> tuple[str, str]:
     """What a command prints and, if it failed, a sentence saying so. No shell is involved. Raises OSError."""
+    import contextlib
     import shlex
     import subprocess
     import tempfile
@@ -64,15 +66,24 @@ def command_output(command: str, directory: str = "") -> tuple[str, str]:
         words = shlex.split(command[1:-1] if command.count('"') == 2 and command[0] == command[-1] == '"' else command)
     except ValueError:
         raise PoolError(f"the command {command!r} has an unclosed quote", "Close the quote.") from None
-    with tempfile.TemporaryFile() as output:
+    with (
+        tempfile.TemporaryFile() as output,
+        subprocess.Popen(words or [""], stdin=subprocess.DEVNULL, stdout=output, cwd=directory or None) as done,
+    ):
         try:
-            done = subprocess.run(
-                words or [""], stdin=subprocess.DEVNULL, stdout=output, cwd=directory or None, timeout=COMMAND_TIMEOUT_S
-            )
-        except subprocess.TimeoutExpired:
-            raise PoolError(
-                f"the command {command!r} ran for more than {COMMAND_TIMEOUT_S} s", "Save its output and include that."
-            ) from None
+            for _ in range(int(COMMAND_TIMEOUT_S * CHECKS_PER_SECOND)):
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    done.wait(1 / CHECKS_PER_SECOND)
+                if os.fstat(output.fileno()).st_size > MAX_FILE_CHARACTERS:
+                    cause = f"the command {command!r} printed over {MAX_FILE_CHARACTERS >> 20} MiB"
+                    raise PoolError(cause, "Does it ever end?")
+                if done.returncode is not None:
+                    break
+            else:
+                cause = f"the command {command!r} ran for more than {COMMAND_TIMEOUT_S} s"
+                raise PoolError(cause, "Save its output and include that.")
+        finally:
+            done.kill()
         output.seek(0)
         text = read_text(os.dup(output.fileno()), command)
     return text, f"the command {command!r} ended with status {done.returncode}" if done.returncode else ""

@@ -10,6 +10,8 @@ if TYPE_CHECKING:
 
 MAX_FILE_CHARACTERS = 64 << 20
 MAX_DEPTH = 20
+# Of text that is included again and again. A few files that each include the next twice would never end.
+MAX_REPEATS, MAX_REPEATED_CHARACTERS = 50_000, 16 << 20
 BLANKS = " \t\r\n\f\v"  # str.strip() alone would also eat no-break spaces, which are data
 
 
@@ -50,18 +52,39 @@ class Reading:
         raise error from None
 
 
+class Repeats:
+    """What one file and all below it have included more than once. Texts are compared, as a file has many names."""
+
+    def __init__(self) -> None:
+        self.seen: set[int] = set()
+        self.count = self.characters = 0
+
+    def note(self, text: str) -> None:
+        if hash(text) in self.seen:
+            self.count += 1
+            self.characters += len(text)
+        self.seen.add(hash(text))
+        if self.count > MAX_REPEATS or self.characters > MAX_REPEATED_CHARACTERS:
+            raise PoolError(
+                f"the same files are included over {MAX_REPEATS:,} times, or for over "
+                f"{MAX_REPEATED_CHARACTERS >> 20} MiB in all",
+                "Include each once.",
+            )
+
+
 class Lines:
     """A position in some text. `number` is where the line last returned began.
 
     `parent` is the text that included this one. `open_ifs` belongs to `statements`.
     """
 
-    __slots__ = ("_lines", "_next", "depth", "number", "open_ifs", "path")
+    __slots__ = ("_lines", "_next", "depth", "number", "open_ifs", "path", "repeats")
 
     def __init__(self, text: str, path: str, parent: Lines | None = None) -> None:
         self.depth: int = parent.depth + 1 if parent else 0
         if parent and self.depth > MAX_DEPTH:
             raise parent.error(f"includes are nested more than {MAX_DEPTH} deep", "Does a file include itself?")
+        self.repeats: Repeats = parent.repeats if parent else Repeats()
         self.path = path
         self.number = 0
         self.open_ifs: list[tuple[int, str]] = []
@@ -70,6 +93,10 @@ class Lines:
         if "\0" in text:
             self.number = text.count("\n", 0, text.index("\0")) + 1
             raise self.error("this line holds a NUL byte", "Save the file as UTF-8 text, not UTF-16.")
+
+    def include(self, text: str, path: str) -> Lines:
+        self.repeats.note(text)
+        return Lines(text, path, self)
 
     def physical(self) -> str | None:
         """The next line as it stands, apart from blanks at either end; None at the end."""

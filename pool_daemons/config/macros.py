@@ -11,7 +11,7 @@ from __future__ import annotations
 
 import os
 
-from pool_daemons.config.lines import Reading
+from pool_daemons.config.lines import MAX_FILE_CHARACTERS, Reading
 from pool_daemons.errors import PoolError
 
 TYPE_CHECKING = False
@@ -38,6 +38,7 @@ class Macros:
     directory = ""  # what $Ff() makes a path relative to; if empty it changes nothing
     reading = Reading()
     _references = _characters = 0
+    pasted = 0  # characters by which self-references have made the stored texts longer than they were written
 
     def __init__(self) -> None:
         self.expanding: list[str] = []
@@ -88,6 +89,12 @@ class Macros:
         if self._references > MAX_REFERENCES:
             raise too_large()
         return "".join(pieces)
+
+    def spend(self, characters: int) -> None:
+        """Count work that leaves little text behind."""
+        self._characters += characters
+        if self._characters > MAX_CHARACTERS:
+            raise too_large()
 
 
 def too_deep() -> PoolError:
@@ -199,6 +206,8 @@ def split_default(body: str) -> tuple[str, str | None]:
 
 def matching_parentheses(text: str) -> dict[int, int]:
     """Where each `(` that is closed has its `)`."""
+    if len(text) > MAX_REFERENCES and max(map(text.count, "$()")) > 2 * MAX_REFERENCES:
+        raise too_large()
     closers, opened, position = {}, [], 0
     while (closer := text.find(")", position)) >= 0:
         while (opener := text.find("(", position, closer)) >= 0:
@@ -252,8 +261,23 @@ def find_macros(text: str) -> Iterator[tuple[int, int, str, str]]:
             yield start, position, function, text[opener + 1 : closer]
 
 
-def fold_self_references(text: str, keys: Container[str], macros: Macros, depth: int = 0) -> str:
-    """The text to store for `X = $(X) more`. Call it before assigning; `keys` are the names that mean X."""
+def fold_self_references(text: str, keys: Container[str], macros: Macros, replaced: str = "") -> str:
+    """The text to store for `X = $(X) more`, in place of `replaced`.
+
+    Call it before assigning; `keys` are the names that mean X.
+    """
+    if "$" not in text:
+        return text
+    folded = fold(text, keys, macros, 0)
+    if (growth := len(folded) - len(text) - len(replaced)) > 0:
+        if macros.pasted + growth > MAX_FILE_CHARACTERS:
+            cause = f"values that repeat themselves come to over {MAX_FILE_CHARACTERS >> 20} MiB in all"
+            raise PoolError(cause, "Look for a macro that names itself twice.")
+        macros.pasted += growth
+    return folded
+
+
+def fold(text: str, keys: Container[str], macros: Macros, depth: int) -> str:
     if "$" not in text:
         return text
     if depth > MAX_DEPTH:
@@ -262,11 +286,11 @@ def fold_self_references(text: str, keys: Container[str], macros: Macros, depth:
     for start, end, function, body in find_macros(text):
         name, default = split_default(body.partition(",")[0] if function else body)
         if name.lower() not in keys or function in ("ENV", "RANDOM_CHOICE"):
-            folded = f"${function}({fold_self_references(body, keys, macros, depth + 1)})"
+            folded = f"${function}({fold(body, keys, macros, depth + 1)})"
         elif function:
             folded = macros.expand(text[start:end])
         else:
-            folded = macros.raw(name.lower()) or fold_self_references(default or "", keys, macros, depth + 1)
+            folded = macros.raw(name.lower()) or fold(default or "", keys, macros, depth + 1)
         size += len(folded)
         if size > MAX_CHARACTERS:
             raise too_large()

@@ -46,7 +46,8 @@ class Settings(Macros):
     def assign(self, setting: Setting) -> None:
         key = setting.name.lower()
         own_keys = {key, *(key.removeprefix(prefix) for prefix in self.prefixes)}
-        setting.text = fold_self_references(setting.text, own_keys, self)
+        replaced = self.assigned[key].text if key in self.assigned else ""
+        setting.text = fold_self_references(setting.text, own_keys, self, replaced)
         self.consulted -= own_keys  # reading its own earlier value is not a use
         self.assigned.pop(key, None)
         self.assigned[key] = setting

@@ -110,6 +110,7 @@ class Dag:
         self.directory = directory  # absolute
         self.nodes: dict[str, Node] = {}
         self.links: list[Link] = []
+        self.mentions = 0  # of nodes, by way of ALL_NODES and the names of splices
         self.final: Node | None = None
         self.category_limits: dict[str, int] = {}
         self.config_file = ""

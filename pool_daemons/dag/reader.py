@@ -9,7 +9,7 @@ from pool_daemons.config.lines import Reading, Remark
 from pool_daemons.dag import dag_settings, node_settings
 from pool_daemons.dag.checks import check_cycles
 from pool_daemons.dag.graph import Dag, Link, Node
-from pool_daemons.dag.statements import FORMS, Sources, Words, first_word, within
+from pool_daemons.dag.statements import FORMS, NODE_KEYWORDS, SUBDAG_FIX, Sources, Words, first_word, within
 from pool_daemons.errors import SourceError, did_you_mean
 
 TYPE_CHECKING = False
@@ -29,6 +29,7 @@ NOT_IMPLEMENTED = {
     "PIN_OUT": "Join the splices with PARENT and CHILD.",
     "DATA": "Move the data in a JOB or a SCRIPT.",
 }
+MAX_MENTIONS = 10_000_000
 MAX_SUGGESTIONS = 20
 MAX_NAMES_COMPARED = 2000  # suggesting a name among more would take seconds
 
@@ -79,7 +80,7 @@ class Scope:
             if statement.keyword == "SUBMIT-DESCRIPTION":
                 self._attempt(self._describe, statement)
         for statement in self.source.statements:
-            if statement.keyword in ("JOB", "NODE", "FINAL", "SUBDAG"):
+            if statement.keyword in NODE_KEYWORDS:
                 self._attempt(self._define, statement)
             elif statement.splice:
                 self._attempt(self._splice, statement)
@@ -167,8 +168,17 @@ class Scope:
             words.finish()
         else:
             name, change = node_settings.SETTINGS.get(keyword, self._categorise)(statement)
-            for node in self.own if name.upper() == ALL_NODES else [self._node(name, statement)]:
+            is_all = name.upper() == ALL_NODES
+            for node in self._counted(self.own, statement) if is_all else [self._node(name, statement)]:
                 change(node)
+
+    def _counted(self, nodes: list[Node], statement: Statement) -> list[Node]:
+        """Nodes that one word stands for. Many such words over many nodes would cost their product."""
+        self.dag.mentions += len(nodes)
+        if self.dag.mentions > MAX_MENTIONS:
+            cause = f"ALL_NODES and the names of splices stand for over {MAX_MENTIONS:,} nodes in all"
+            raise statement.error(cause, SUBDAG_FIX)
+        return nodes
 
     def _category(self, words: Words) -> str:
         """A name that starts with + is the same category in every splice."""
@@ -226,7 +236,7 @@ class Scope:
             elif not splice.first and not splice.last:
                 raise statement.error(f"the splice {name} has no node to start or end with", "Give it a NOOP node.")
             else:
-                nodes += splice.last if last else splice.first
+                nodes += self._counted(splice.last if last else splice.first, statement)
         return nodes
 
 

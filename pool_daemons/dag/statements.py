@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from pool_daemons.config.lines import BLANKS, MAX_FILE_CHARACTERS, Lines, Reading, Remark
+from pool_daemons.config.lines import BLANKS, MAX_DEPTH, MAX_FILE_CHARACTERS, Lines, Reading, Remark
 from pool_daemons.errors import PoolError, SourceError
 from pool_daemons.jobs.arguments import split_plain
 
@@ -33,6 +33,11 @@ FORMS = {
     "ENV": "GET NAME... or ENV SET NAME=VALUE;NAME=VALUE",
     "REJECT": "",
 }
+NODE_KEYWORDS = ("JOB", "NODE", "FINAL", "SUBDAG")
+MAX_NODES = 1_000_000
+MAX_FILES = 100_000  # one that is spliced with several DIRs counts for each
+USUAL_SPLICE_LINE = 100  # characters
+SUBDAG_FIX = "Run parts of it with SUBDAG EXTERNAL."
 WITH_DESCRIPTION = ("JOB", "NODE", "FINAL", "SUBMIT-DESCRIPTION", "SERVICE", "PROVISIONER")
 
 
@@ -125,19 +130,30 @@ def split_quoted(text: str) -> list[str]:
 
 
 class Source:
-    """One file. Its relative paths start at `directory`; `size` counts what it includes and splices, too."""
+    """One file. Its relative paths start at `directory`; the counts take in what it includes and splices."""
 
     def __init__(self, directory: str) -> None:
         self.directory = directory
         self.statements: list[Statement] = []
-        self.size = 0
+        self.size = self.nodes = self.depth = 0
         self.is_whole = True  # only the linter reads on when a line is lost
 
-    def grow(self, size: int, statement: Statement) -> None:
+    def grow(self, size: int, nodes: int, statement: Statement) -> None:
         self.size += size
+        self.nodes += nodes
         if self.size > MAX_FILE_CHARACTERS:
             cause = f"with its includes and splices written out, the DAG is over {MAX_FILE_CHARACTERS >> 20} MiB"
-            raise statement.error(cause, "Run parts of it with SUBDAG EXTERNAL.")
+            raise statement.error(cause, SUBDAG_FIX)
+        if self.nodes > MAX_NODES:
+            raise statement.error(f"the DAG has over {MAX_NODES:,} nodes", SUBDAG_FIX)
+
+    def take_in(self, inner: Source, statement: Statement) -> None:
+        """A splice's line is part of the name and directory of each of its nodes."""
+        if inner.depth >= MAX_DEPTH:
+            raise statement.error(f"includes and splices are nested more than {MAX_DEPTH} deep", SUBDAG_FIX)
+        self.depth = max(self.depth, inner.depth + 1)
+        names = inner.nodes * max(len(statement.text) - USUAL_SPLICE_LINE, 0) if statement.splice else 0
+        self.grow(inner.size + names, inner.nodes, statement)
 
 
 class Sources:
@@ -165,35 +181,37 @@ class Sources:
     def _parse(self, lines: Lines, source: Source) -> Source:
         while (text := lines.logical()) is not None:
             statement = Statement(lines.path, lines.number, text)
-            source.grow(len(text), statement)
+            source.grow(len(text), statement.keyword in NODE_KEYWORDS, statement)
             try:
-                statements, size = self._completed(statement, lines, source.directory)
+                inner = self._complete(statement, lines, source.directory)
             except SourceError as error:
                 self.reading.fail(error)
                 source.is_whole = False
                 continue
-            source.grow(size, statement)
-            source.statements += statements
+            if len(self.known) > MAX_FILES:
+                raise statement.error(f"the DAG is made of over {MAX_FILES:,} files", SUBDAG_FIX)
+            if inner:
+                source.take_in(inner, statement)
+            source.statements += inner.statements if inner and not statement.splice else [statement]
         return source
 
-    def _completed(self, statement: Statement, lines: Lines, directory: str) -> tuple[list[Statement], int]:
-        """What stands in the statement's place, and the size of the files that it brings in."""
+    def _complete(self, statement: Statement, lines: Lines, directory: str) -> Source | None:
+        """Read what else belongs to the statement. Returns the file that it brings in."""
         if statement.keyword == "INCLUDE":
             words = Words(statement)
             file = words.take("a file")
             words.finish()
-            included = self.read(file, directory, lines)
-            return included.statements, included.size
+            return self.read(file, directory, lines)
         if statement.keyword == "SPLICE":
             words = Words(statement)
             _, file = words.take("a name"), words.take("a file")
             directory = within(directory, words.take("a directory") if words.option("DIR") else "")
             words.finish()
             statement.splice = self.read(file, directory, lines)
-            return [statement], statement.splice.size
+            return statement.splice
         if statement.keyword in WITH_DESCRIPTION and ("{" in statement.text or "@=" in statement.text):
             attach_description(statement, lines)
-        return [statement], 0
+        return None
 
 
 def within(directory: str, inner: str) -> str:

@@ -52,17 +52,14 @@ class JobChecks:
     """The checks of one submission, which is given to `check` one queue statement at a time."""
 
     def __init__(self) -> None:
-        self.seen: set[Definition] = set()
         self.writers: dict[tuple[str, str], int] = {}
         self.programs: set[str] = set()
         self.suggestions_left = MAX_SUGGESTIONS
 
     def check(self, job: Job, first: int) -> Iterator[Mistake]:
         """`first` is the number of the statement's first job."""
-        for key, definition in job.macros.defined.items():
-            if definition not in self.seen:
-                self.seen.add(definition)
-                yield from self._line(job, key, definition)
+        for key in job.macros.take_recent():
+            yield from self._line(job, key, job.macros.defined[key])
         for check in (tiny_requests, shell_habits, java_class, self._script):
             try:
                 yield from check(job)

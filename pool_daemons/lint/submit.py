@@ -132,8 +132,8 @@ class SubmitCheck:
         for caution in job.cautions:
             if caution.topic != "universe" and not job.is_guess(caution.topic):
                 audit.add(rule_of_caution(caution), caution)
-        for definition in job.macros.defined.values():
-            for name in undefined_in(job.macros, definition.text) if definition not in self.checks.seen else ():
+        for definition in map(job.macros.defined.__getitem__, job.macros.recent):
+            for name in undefined_in(job.macros, definition.text):
                 self.undefined.setdefault(name, definition.error(f"nothing defines $({name}), so it is empty"))
         for mistake in [*self.checks.check(job, self.jobs), *habits(job)]:
             self._mistake(job, mistake)

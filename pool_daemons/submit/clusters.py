@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 
-from pool_daemons.classad import Ad
+from pool_daemons.classad import Ad, Expr
 from pool_daemons.config.lines import Lines
 from pool_daemons.errors import PoolError, SourceError
+from pool_daemons.jobs.limits import ATTRIBUTE_CHARACTERS, check_submission_size
 from pool_daemons.submit.files import Files
 from pool_daemons.submit.job import Job
 from pool_daemons.submit.macros import SubmitMacros
@@ -77,6 +78,7 @@ class Submission:
         self.max_jobs = max_jobs
         self.warn_unused = warn_unused
         self.warnings: list[str] = []
+        self.characters = 0  # in all the ads so far
         self.inspect: Callable[[Job, int], None] | None = None  # given each queue statement's job and first number
         self.macros = SubmitMacros(path, directory, config, environ)
         self.files = Files(strict=check_files and not dry_run)
@@ -116,7 +118,7 @@ class Submission:
         job, first = Job(self, queue), len(cluster.jobs)
         try:
             self.files.strict &= not job.boolean("skip_filechecks")
-            cluster.jobs += differences(job, shared, self._counters(queue, first))
+            cluster.jobs += map(self.counted, differences(job, shared, self._counters(queue, first)))
         except SourceError as error:
             if queue.size > 1:
                 proc, _, _, *values = self.macros.counters
@@ -127,7 +129,18 @@ class Submission:
             self.inspect(job, first)
         self.macros.bind(())
         if not len(cluster.shared):
-            cluster.shared.update(shared)
+            cluster.shared.update(self.counted(shared))
+
+    def counted(self, attributes: Attributes) -> Attributes:
+        characters = self.characters + ATTRIBUTE_CHARACTERS * len(attributes)
+        for value in attributes.values():
+            if type(value) is str:
+                characters += len(value)
+            elif type(value) is Expr:
+                characters += len(value.text)
+        check_submission_size(characters)
+        self.characters = characters
+        return attributes
 
     def _counters(self, queue: Queue, proc: int) -> Iterator[tuple[int | str, ...]]:
         steps, gap_seen = range(queue.count), len(queue.variables) < 2

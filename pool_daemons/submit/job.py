@@ -34,7 +34,7 @@ class Job:
         self.config = submission.config
         self.files = submission.files
         self.queue = queue
-        self.keys = [*self.macros.defined, *(name.lower() for name in queue.variables)]
+        self.keys = [*self.macros.command_keys, *(name.lower() for name in queue.variables)]
         self.started = False  # true once the first job is done
         self.results: dict[Rule, Attributes] = {}
         self.varying: list[Rule] = []  # each after the rules that it reads

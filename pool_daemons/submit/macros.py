@@ -6,6 +6,7 @@ import time
 
 from pool_daemons.config.macros import Macros, Reference, Template, fold_self_references, template
 from pool_daemons.errors import SourceError
+from pool_daemons.submit.commands import BY_SPELLING
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,6 +20,8 @@ FIRST_VARIABLE = 3
 FROM_CONFIG = ("arch", "opsys", "opsysandver", "opsysver", "opsysmajorver", "spool")
 DATE_FORMATS = {"year": "%Y", "month": "%m", "day": "%d"}
 NODE_MARK = "#pArAlLeLnOdE#"
+ATTRIBUTE_PREFIXES = ("my.", "request_")
+MOST_FIELDS = 64  # in a format string, which would paste a long row without limit
 
 
 class Definition:
@@ -43,6 +46,8 @@ class SubmitMacros(Macros):
         self.config = config
         self.environ = environ
         self.defined: dict[str, Definition] = {}
+        self.command_keys: dict[str, None] = {}  # so that a queue statement need not go through all other macros
+        self.recent: dict[str, Definition | None] = {}  # the keys defined since `take_recent`, and what each replaced
         self.used: set[str] = set()
         self.positions = COUNTERS
         self.counters: Sequence[int | str] = (0, 0, 0)
@@ -60,8 +65,17 @@ class SubmitMacros(Macros):
 
     def define(self, name: str, text: str, path: str, line: int) -> None:
         key = name.lower()
-        self.defined[key] = Definition(name, fold_self_references(text, [key], self), path, line)
+        earlier = self.defined.get(key)
+        replaced = earlier.text if earlier else ""
+        self.defined[key] = Definition(name, fold_self_references(text, [key], self, replaced), path, line)
+        self.recent.setdefault(key, earlier)
+        if key in BY_SPELLING or key.startswith(ATTRIBUTE_PREFIXES):
+            self.command_keys[key] = None
         self.used.discard(key)
+
+    def take_recent(self) -> dict[str, Definition | None]:
+        recent, self.recent = self.recent, {}
+        return recent
 
     def bind(self, variables: Sequence[str], *, rows_hold_macros: bool = False) -> None:
         """Say which variables follow the counters. They hide the file's own macros, which hide the counters."""
@@ -96,7 +110,9 @@ class SubmitMacros(Macros):
         if not self._varies(frozenset([key])):
             return value
         pattern = self._pattern(key)
-        return pattern.format if pattern is not None else lambda *_: self.value(key) or ""
+        if pattern is not None and pattern.count("{") <= MOST_FIELDS:
+            return pattern.format
+        return lambda *_: self.value(key) or ""
 
     def _varies(self, keys: frozenset[str]) -> bool:
         pending, seen = list(keys), set(keys)

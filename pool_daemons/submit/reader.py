@@ -81,10 +81,15 @@ class Reader:
         for key, (earlier, appended) in self._replaced.items():
             if defined[key] is appended:
                 del defined[key]
-                defined |= {key: earlier} if earlier else {}
-        before = defined.copy()
+                if earlier:
+                    defined[key] = earlier
+                else:
+                    self.macros.command_keys.pop(key, None)
+                    self.macros.recent.pop(key, None)
+        from_file = self.macros.take_recent()
         self.assign(self.appended)
-        self._replaced = {key: (before.get(key), now) for key, now in defined.items() if before.get(key) is not now}
+        self._replaced = {key: (earlier, defined[key]) for key, earlier in self.macros.recent.items()}
+        self.macros.recent = from_file | self.macros.recent
 
     def _take(self, statement: Statement) -> None:
         if statement.keyword == "warning":

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from pool_daemons.classad import Ad, Expr, evaluate, parse, unparse
+from pool_daemons.classad import Ad, Expr, embedded, evaluate, parse, unparse
 from pool_daemons.errors import did_you_mean
 from pool_daemons.jobs.status import GRID, JAVA, STANDARD, VANILLA, VM
 from pool_daemons.submit.commands import COMMANDS
@@ -156,7 +156,7 @@ def rank(job: Job) -> Attributes:
     job.expression("rank")
     terms = [job.text("rank") or site_setting(job, "DEFAULT_RANK", "DEFAULT_RANK_VANILLA")]
     terms = [term for term in [*terms, site_setting(job, "APPEND_RANK", "APPEND_RANK_VANILLA")] if term]
-    value = job.expression("rank", f"({terms[0]}) + ({terms[1]})" if len(terms) == 2 else "".join(terms))
+    value = job.expression("rank", " + ".join(bracketed(job, "rank", term) if terms[1:] else term for term in terms))
     return {"Rank": 0.0 if value is None else value}
 
 
@@ -170,7 +170,7 @@ def requirements(job: Job) -> Attributes:
     for text in (job.text("requirements"), site_setting(job, "APPEND_REQUIREMENTS", "APPEND_REQ_VANILLA")):
         if text:
             named |= mentioned(job.expression("requirements", text))
-            clauses.append(f"({text})")
+            clauses.append(bracketed(job, "requirements", text))
     if job.text("requirements") and job.text("my.requirements"):
         job.warn("requirements", "+Requirements replaces this line", "Keep one of the two.")
     for resource in ("memory", "disk"):
@@ -182,6 +182,13 @@ def requirements(job: Job) -> Attributes:
     if kind["JobUniverse"] != GRID and not runs_on_submit_host(job):
         clauses += file_clauses(job, named)
     return {"Requirements": job.expression("requirements", " && ".join(clauses)) or bool(not clauses)}
+
+
+def bracketed(job: Job, name: str, text: str) -> str:
+    """Only at the very end does a backslash leave the closing quote alone, as in "C:\\dir\\"."""
+    if text.endswith('\\"') and (expression := job.expression(name, text)) is not None:
+        text = embedded(expression)
+    return f"({text})"
 
 
 def platform_clauses(job: Job, named: set[str]) -> list[str]:

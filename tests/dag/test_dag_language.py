@@ -135,7 +135,7 @@ def test_a_mistake_names_its_line(read, line, said):
 
 def test_splices_that_multiply_are_refused_before_they_are_built(read):
     files = {f"{level}.dag": "".join(f"SPLICE s{n} {level + 1}.dag\n" for n in range(10)) for level in range(12)}
-    with pytest.raises(PoolError, match="over 64 MiB"):
+    with pytest.raises(PoolError, match="over 1,000,000 nodes"):
         read("INCLUDE 0.dag", files | {"12.dag": "JOB A a"})
 
 
