@@ -1,5 +1,8 @@
 """Failures that are reported to a person."""
 
+LONGEST_CAUSE = 4000  # one that quotes a line of any length loses its middle
+LONGEST_NAME = 200
+
 
 class PoolError(Exception):
     """Something the user or administrator can put right: what went wrong, and the next step."""
@@ -17,6 +20,8 @@ class SourceError(PoolError):
     """A mistake on one line of a file that someone wrote."""
 
     def __init__(self, path: str, line: int, cause: str, fix: str = "") -> None:
+        if len(cause) > LONGEST_CAUSE:
+            cause = f"{cause[:500]} ... {cause[-500:]}"
         super().__init__(cause, fix)
         self.path = path
         self.line = line
@@ -30,5 +35,5 @@ def did_you_mean(word: str, known: list[str]) -> str:
     import difflib  # slow to import, and needed only after a mistake
 
     spellings = {name.lower(): name for name in known}
-    close = difflib.get_close_matches(word.lower(), spellings, n=1, cutoff=0.8)
+    close = difflib.get_close_matches(word[:LONGEST_NAME].lower(), spellings, n=1, cutoff=0.8)
     return f"Did you mean {spellings[close[0]]}?" if close else ""

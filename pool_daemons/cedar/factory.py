@@ -82,8 +82,9 @@ class Factory(Submission):
         if not self.queue.size:
             return
         first: dict[str, Stored] = {}
-        jobs = [job async for part in in_slices(None, self._differences(first)) for job in part][1:]
+        jobs = [self.counted(job) async for part in in_slices(None, self._differences(first)) for job in part][1:]
         varying = {name: first.get(name, UNSET) for name in sorted(set[str]().union(*jobs) - CLIENTS_OWN)}
+        self.characters = 0
         copied = variables(values.text(shared, "environment"))  # by getenv, which only the client can do
         for name in variables(str(first["Environment"])):
             copied.pop(name, None)
@@ -92,7 +93,7 @@ class Factory(Submission):
                 own = {name: job.get(name, usual) for name, usual in varying.items()}
                 if copied and "Environment" in own:
                     own["Environment"] = join_arguments(list((copied | variables(str(own["Environment"]))).values()))
-                self.cluster.jobs.append(own)
+                self.cluster.jobs.append(self.counted(own))
 
     def _differences(self, first: dict[str, Stored]) -> Iterator[dict[str, Stored]]:
         """A job for the first row leads, even if a slice skips it: the cluster's ad may have been made from it."""

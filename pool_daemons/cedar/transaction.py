@@ -8,13 +8,13 @@ from pool_daemons.cedar.upstream import Upstream
 from pool_daemons.commands.submitting import add_jobs
 from pool_daemons.config import Config
 from pool_daemons.errors import PoolError
+from pool_daemons.jobs.limits import check_submission_size
 from pool_daemons.submit import Cluster
 from pool_daemons.submit.resources import GUESSED_MEMORY
 from pool_daemons.wire.cedar.expressions import understand
 from pool_daemons.wire.message import Done
 from pool_daemons.wire.requests import Acted, ClusterNumber, CommitJobs, Edit, NewCluster, Selection
 
-MAX_CHARACTERS = 1 << 28
 ENTRY_CHARACTERS = 100  # what keeping any value costs, however short it is
 DEFAULT_MEMORY = (str(GUESSED_MEMORY), "ifthenelse(memoryusage =!= undefined,memoryusage,(imagesize + 1023) / 1024)")
 MEMORY_RETRIES = ("RetryRequestMemory", "NextRequestMemory", "OnEvictChecks")
@@ -41,8 +41,7 @@ class Transaction:
 
     def reserve(self, characters: int) -> None:
         self.characters += characters + ENTRY_CHARACTERS
-        if self.characters > MAX_CHARACTERS:
-            raise PoolError(f"this submission is over the limit of {MAX_CHARACTERS >> 20} MiB", "Submit it in parts.")
+        check_submission_size(self.characters)
 
     # New jobs
 

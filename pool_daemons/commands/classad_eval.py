@@ -13,6 +13,7 @@ from pool_daemons.classad.parser import Parser
 from pool_daemons.classad.runtime import NO_AD, Abandoned, Run, follow
 from pool_daemons.classad.unparser import NEW
 from pool_daemons.commands import cli
+from pool_daemons.config.lines import read_text
 from pool_daemons.errors import PoolError
 
 USAGE = """classad_eval [options] EXPRESSION-or-ASSIGNMENT...
@@ -35,8 +36,7 @@ def is_assignment(text: str) -> bool:
 
 def read_ad(path: str) -> Ad:
     try:
-        with open(path, encoding="utf-8-sig", errors="surrogateescape") as file:
-            text = file.read()
+        text = read_text(path)
     except OSError as error:
         raise PoolError(f"cannot read {path}: {error.strerror}", "Check the file's name.") from None
     try:

@@ -86,14 +86,14 @@ def selection(words: Iterable[str], mine: bool = False) -> Message:
 
 def selection_text(words: Iterable[str]) -> str:
     """The same choice, as a constraint."""
-    from pool_daemons.classad import unparse
+    from pool_daemons.classad import embedded
 
     chosen = selection(words)
     tests = [
         f"ClusterId == {cluster}" + ("" if proc == WHOLE_CLUSTER else f" && ProcId == {proc}")
         for cluster, proc in chosen["ids"]
     ]
-    return " || ".join(tests + [f"Owner == {unparse(owner, old=True)}" for owner in chosen["owners"]])
+    return " || ".join(tests + [f"Owner == {embedded(owner)}" for owner in chosen["owners"]])
 
 
 def constraint(arguments: Arguments, *more: str) -> str:

@@ -39,7 +39,7 @@ class Actions:
             core.notices.held(job, reason)
         self._stop_run(job, "hold")
         if core.policy.watch(job):  # not at once: the caller expects the job to stay in the queue
-            core.after(0, lambda: core.policy.review(job))
+            core.after(0, lambda: core.pacing.each([job], core.policy.review))
         return True
 
     def release(self, job: Job, reason: str) -> bool:

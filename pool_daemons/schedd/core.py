@@ -19,6 +19,7 @@ from pool_daemons.schedd.groups import Groups
 from pool_daemons.schedd.local import LocalRuns
 from pool_daemons.schedd.notices import Notices
 from pool_daemons.schedd.outcomes import Outcomes
+from pool_daemons.schedd.pacing import Pacing
 from pool_daemons.schedd.parallel import Parallel
 from pool_daemons.schedd.policy import Policy
 from pool_daemons.schedd.queue import Changes, Queue, Recovered
@@ -50,6 +51,7 @@ class Schedd(Core):
         self.logs = UserLogs(self, recovered.events)
         self.shadows = Shadows(self)
         self.suspects = Suspects(self)
+        self.pacing = Pacing(self)
         self.groups = Groups(self)
         self.local = LocalRuns(self)
         self.grid = GridRuns(self)

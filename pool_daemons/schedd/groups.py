@@ -93,10 +93,12 @@ class Groups:
     def regroup(self) -> None:
         for cluster in self.core.queue.clusters.values():
             cluster.cache.pop("grouping", None)
-            for job in cluster.jobs.values():
-                if job.group and job.group.key != self._key(job)[0]:
-                    self.remove(job)
-                    self.add(job)
+            self.core.pacing.each([job for job in cluster.jobs.values() if job.group], self._move_if_changed)
+
+    def _move_if_changed(self, job: Job) -> None:
+        if job.group and job.group.key != self._key(job)[0]:
+            self.remove(job)
+            self.add(job)
 
     # The negotiator
 

@@ -6,7 +6,7 @@ import asyncio
 import grp
 import os
 import pwd
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
@@ -167,7 +167,8 @@ class Orders:
         daemon.touch()
         for cluster, procs in choices:
             is_whole = procs is None and (is_super or cluster.owner == user)
-            if on_latent and cluster.latent and is_whole and (test is None or all(map(test, cluster.latent))):
+            if on_latent and cluster.latent and is_whole and (test is None or await all_pass(cluster.latent, test)):
+                daemon.touch()
                 on_latent(cluster)
         chosen = sorted((job for choice in choices for job in jobs_of(*choice)), key=lambda job: job.run is not None)
         async for jobs in in_slices(None, chosen):  # it goes on even if the command is interrupted
@@ -243,6 +244,13 @@ def group_name(gid: int) -> str:
         return grp.getgrgid(gid).gr_name
     except KeyError:
         return str(gid)
+
+
+async def all_pass(jobs: Iterable[Job], test: Callable[[Job], bool]) -> bool:
+    async for some in in_slices(None, list(jobs)):
+        if not all(map(test, some)):
+            return False
+    return True
 
 
 def describe(request: Act) -> str:

@@ -83,9 +83,11 @@ class Policy:
     def _tick(self) -> None:
         self._review_some(list(self.watched))
 
+    def _review_on_timer(self, job: Job) -> None:
+        self.review(job, may_release=True)
+
     def _review_some(self, jobs: list[Job]) -> None:
-        for job in jobs[-JOBS_PER_TURN:]:
-            self.review(job, may_release=True)
+        self.core.pacing.each(jobs[-JOBS_PER_TURN:], self._review_on_timer)
         del jobs[-JOBS_PER_TURN:]
         if jobs:
             self.core.after(0.005, lambda: self._review_some(jobs))

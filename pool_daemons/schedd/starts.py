@@ -49,7 +49,7 @@ class Starts:
             if "GridRunResource" in job.own:
                 core.grid.recover(job)
             elif "RunLeaseDuration" not in job.own:
-                self.refile(job)
+                core.pacing.each([job], self.refile)
                 self._spool_if_needed(job)
 
     def materialize(self, cluster: Cluster) -> None:
@@ -74,13 +74,16 @@ class Starts:
         for job in jobs:
             core.queue.add(job)
             core.queue.save(job)
-            core.logs.add(
-                job, events.SUBMIT, events.submitted(core.settings.address, values.text(job, "submiteventnotes"))
-            )
+            notes = job.lookup("submiteventnotes")  # not evaluated: this cannot wait its turn
+            text = events.submitted(core.settings.address, notes if type(notes) is str else "")
+            core.logs.add(job, events.SUBMIT, text)
         for job in jobs:
-            self.refile(job)
             self._spool_if_needed(job)
-            core.policy.review(job)
+        core.pacing.each(jobs, self._file_and_review)
+
+    def _file_and_review(self, job: Job) -> None:
+        self.refile(job)
+        self.core.policy.review(job)
 
     def _spool_if_needed(self, job: Job) -> None:
         if job.status == HELD and job.lookup("holdreasoncode") == holds.SPOOLING_INPUT:
@@ -116,7 +119,7 @@ class Starts:
 
     def _wake(self, job: Job, token: object) -> None:
         if self.resting.get(job) is token:
-            self.refile(job)
+            self.core.pacing.each([job], self.refile)
 
     def _start_time(self, job: Job) -> float:
         stated = job.lookup("deferraltime")

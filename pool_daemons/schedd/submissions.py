@@ -6,6 +6,7 @@ from pool_daemons.classad import Ad, WireAd, from_wire, is_name, to_wire
 from pool_daemons.errors import PoolError
 from pool_daemons.jobs import values
 from pool_daemons.jobs.attributes import FIXED, STATE, with_access
+from pool_daemons.jobs.limits import ATTRIBUTE_CHARACTERS, check_submission_size
 from pool_daemons.jobs.status import HELD, IDLE, PARALLEL, RUNNABLE, STANDARD, VANILLA
 from pool_daemons.schedd.cron import cron_fields, next_time
 from pool_daemons.schedd.job import Cluster, Job
@@ -44,7 +45,7 @@ class Submission:
         self.queue = queue
         self.numbers: set[int] = set()
         self.clusters: dict[int, Cluster] = {}
-        self.size = 0
+        self.size = self.characters = 0
         self.failure: PoolError | None = None
 
     def new_cluster(self) -> int:
@@ -66,7 +67,7 @@ class Submission:
         """The finished clusters, with their jobs. The connection may then submit again."""
         clusters, size, failure = list(self.clusters.values()), self.size, self.failure
         self.numbers -= self.clusters.keys()
-        self.clusters, self.size, self.failure = {}, 0, None
+        self.clusters, self.size, self.characters, self.failure = {}, 0, 0, None
         if failure:
             raise failure
         self._check_room(size)
@@ -89,7 +90,7 @@ class Submission:
                 keys = check_names(names, len(cluster.spellings))
                 is_plain = keys.isdisjoint(RESERVED) and keys.isdisjoint(IDENTITY) and "jobuniverse" not in keys
             own = cluster.respelled(differences)
-            check_values(own)
+            self._count(own)
             job = Job(cluster, len(cluster.jobs), own)
             if names and not is_plain:
                 job.own = {name: value for name, value in own.items() if name.lower() not in RESERVED}
@@ -98,10 +99,14 @@ class Submission:
                 raise PoolError("a job can only be submitted idle or held", "Leave JobStatus alone.")
             cluster.jobs[job.proc] = job
 
+    def _count(self, attributes: WireAd) -> None:
+        self.characters += check_values(attributes) + ATTRIBUTE_CHARACTERS * len(attributes)
+        check_submission_size(self.characters)
+
     def _new(self, number: int, shared: WireAd, now: float) -> Cluster:
         settings, owner = self.settings, self.user.name
         check_names(frozenset(shared), 0)
-        check_values(shared)
+        self._count(shared)
         ad = Ad.from_wire(STARTING_RECORDS)
         ad.update(Ad.from_wire({name: value for name, value in shared.items() if name.lower() not in RESERVED}))
         ad.update(ClusterId=number, Owner=owner, User=f"{owner}@{settings.uid_domain}", MyType="Job")
@@ -168,7 +173,8 @@ def check_names(names: frozenset[str], already: int) -> set[str]:
     return {name.lower() for name in names}
 
 
-def check_values(attributes: WireAd) -> None:
+def check_values(attributes: WireAd) -> int:
+    """Returns their size in characters."""
     size = 0
     for value in attributes.values():
         if type(value) is str:
@@ -181,3 +187,4 @@ def check_values(attributes: WireAd) -> None:
             from_wire(to_wire(stored))  # as it will be stored and sent on, it must still be within the parser's limits
     if size > MAX_AD_BYTES:
         raise PoolError(f"a job's ad may hold {MAX_AD_BYTES:,} characters, and this has {size:,}", "Put data in files.")
+    return size

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from pool_daemons.classad import Ad, unparse
+from pool_daemons.classad import Ad, embedded
 from pool_daemons.commands.targets import all_of
 from pool_daemons.jobs import status
 from pool_daemons.web.source import Reply, Row, Source
@@ -38,20 +38,15 @@ class JobFilter:
 
     def request(self, *more_tests: str) -> Reply:
         tests = [f"JobStatus == {code}" for code, name in STATES.items() if name == self.state]
-        tests += [f"JobBatchName =?= {literal(self.batch)}"] if self.batch else []
+        tests += [f"JobBatchName =?= {embedded(self.batch)}"] if self.batch else []
         tests += [f"DAGManJobId =?= {self.dag} || ClusterId == {self.dag}"] if self.dag else []
         tests += [IS_DAG] if self.dags_only else []
         selection: Reply = {"owners": [self.user] if self.user else []}
         if self.cluster:  # a selection's owners would add to its ids
             selection = {"ids": [(self.cluster, -1)]}
-            tests += [f"Owner =?= {literal(self.user)}"] if self.user else []
+            tests += [f"Owner =?= {embedded(self.user)}"] if self.user else []
         kind = "QueryHistory" if self.state == FINISHED else "QueryJobs"
         return {"type": kind, "selection": selection, "constraint": all_of([*more_tests, *tests])}
-
-
-def literal(text: str) -> str:
-    """In the syntax of constraints, a backslash at the end would escape the closing quote."""
-    return f"substr({literal(text + '.')}, 0, -1)" if text.endswith("\\") else unparse(text, old=True)
 
 
 @dataclass

@@ -2,6 +2,8 @@
 
 import os
 
+from pool_daemons.config.lines import read_text
+
 
 def files_in(directory: str) -> list[str]:
     """But for hidden files and editors' backups."""
@@ -15,8 +17,7 @@ def files_in(directory: str) -> list[str]:
 def read_lines(path: str) -> list[tuple[int, str]]:
     """Numbered, without blank lines and comments. A missing file has none."""
     try:
-        with open(path, encoding="utf-8-sig", errors="surrogateescape") as file:
-            lines = [(number, line.strip()) for number, line in enumerate(file, 1)]
+        lines = enumerate(map(str.strip, read_text(path).split("\n")), 1)
     except FileNotFoundError:
         return []
     return [(number, line) for number, line in lines if line and line[0] != "#"]

@@ -5,7 +5,7 @@ import re
 
 from pool_daemons.classad import Stored, WireValue, from_wire, parse
 from pool_daemons.classad.forms import value_tree
-from pool_daemons.classad.unparser import Exact
+from pool_daemons.classad.unparser import Exact, without_last_backslash
 
 PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 CACHED_CHARACTERS = 2000
@@ -20,7 +20,7 @@ class Spelling(Exact):
     def string(self, text: str) -> str:
         if QUOTE_THEN_NEWLINE in text:
             return f"strcat({','.join(map(self.string, AFTER_SUCH_QUOTE.split(text)))})"
-        return f"substr({quoted(text + ' ')},0,-1)" if text.endswith("\\") else quoted(text)
+        return without_last_backslash(text, quoted)
 
     def name(self, name: str) -> str:
         return super().name(NEEDS_ESCAPE.sub("?", name))
