@@ -11,7 +11,10 @@ from pathlib import Path
 import pytest
 from pools import until
 
-from pool_daemons.poolctl.backup import as_owner
+from pool_daemons.keys import authority, tokens
+from pool_daemons.poolctl.backup import archive, as_owner
+from pool_daemons.poolctl.backup.restore import restore
+from pool_daemons.poolctl.backup.take import take
 
 
 def refusal(pool, *words):
@@ -98,6 +101,36 @@ def test_a_bad_backup_changes_nothing(start_pool):
     assert "earlier backup there is unchanged" in refusal(pool, "backup", "saved")
     assert saved.read_bytes() == whole
     assert "Restored 1 queued job(s)" in pool.out("poolctl", "restore", "saved")
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only a system pool has keys")
+def test_keys_are_replaced_only_on_request_and_later_revocations_and_bans_stay(tmp_path):
+    etc, keys, saved = tmp_path / "etc", tmp_path / "etc/keys", tmp_path / "saved"
+    authority.create(keys)
+    authority.enroll(keys, tmp_path / "worker", "wn1.test", ["execute"])
+    tokens.create_key(keys / "tokens")
+    (tmp_path / "spool").mkdir()
+    (etc / "condor_config").write_text(
+        f"RELEASE_DIR = {tmp_path}\nLOCAL_DIR = {tmp_path}\nNETWORK_HOSTNAME = head.test\n"
+    )
+    (etc / "gateway.ban").write_text("early@site.test\n")
+    pool = archive.installation(str(tmp_path))
+    assert take(pool, saved) == []
+    authority.revoke(keys, "wn1.test")
+    (keys / "tokens" / tokens.REVOKED).write_text("abc123\n")
+    (etc / "gateway.ban").write_text("early@site.test\nlate@site.test\n")
+    (keys / "pool_password").write_text("lost")
+
+    assert "keys on this host were kept" in restore(pool, saved, replace_queue=False, replace_keys=False)[-1]
+    assert (keys / "pool_password").read_text() == "lost"
+    restore(pool, saved, replace_queue=False, replace_keys=True)
+
+    assert authority.unlock(keys)
+    assert stat.S_IMODE((keys / "ca.key").stat().st_mode) == 0o600
+    assert authority.in_force(keys) == []
+    assert (keys / "tokens" / tokens.REVOKED).read_text() == "abc123\n"
+    assert "late@site.test" in (etc / "gateway.ban").read_text()
+    assert [path.read_text() for path in etc.glob("before-restore-*/keys/pool_password")] == ["lost"]
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="needs a second account")

@@ -24,6 +24,10 @@ for old in authority.in_force(keys):
 END"""
 
 
+def scp(pool, *paths):
+    subprocess.run(["scp", "-F", pool.directory / "ssh_config", *paths], check=True)
+
+
 def lasts_a_year(pool, name, file):
     return pool.host(name).run(f"openssl x509 -checkend {365 * 86400} -in {KEYS}/{file}").succeeded
 
@@ -67,8 +71,7 @@ def test_a_lost_manager_is_rebuilt_from_its_backup(pool):
     assert "daemons are running" in pool.host("c-head").run("poolctl restore /root/head.backup").stderr
     backup, home = pool.scratch / "head.backup", pool.scratch / "home.tar"
     pool.shell("c-head", "tar -C /home -cf /root/home.tar user1")
-    scp = ["scp", "-F", pool.directory / "ssh_config"]
-    subprocess.run([*scp, "c-head:/root/head.backup", "c-head:/root/home.tar", pool.scratch], check=True)
+    scp(pool, "c-head:/root/head.backup", "c-head:/root/home.tar", pool.scratch)
     assert "daemons are running" in pool.play("restore", pool_backup=str(backup), fails=True)
 
     forgotten = pool.submit("true", hold=True)
@@ -76,7 +79,7 @@ def test_a_lost_manager_is_rebuilt_from_its_backup(pool):
     pool.lab("down", "c-wn2", "c-head")
     pool.lab("up", "c-head")
     # Home directories are the site's to restore.
-    subprocess.run([*scp, home, "c-head:/root"], check=True)
+    scp(pool, home, "c-head:/root")
     pool.shell("c-head", "tar -C /home --numeric-owner -xf /root/home.tar")
     worker = pool.master_pid("c-wn1"), pool.shell("c-wn1", f"cat {KEYS}/host.pem {KEYS}/ca.pem")
 
@@ -95,3 +98,17 @@ def test_a_lost_manager_is_rebuilt_from_its_backup(pool):
     assert pool.as_user(f"condor_transfer_data {spooled} >/dev/null; cat cat.out") == "spooled-input"
     assert int(pool.submit("true")) > int(forgotten)
     assert pool.play("site").count("changed=0") == 2
+
+
+def test_the_replacement_may_have_another_address(pool):
+    running = pool.start_job("c-wn1")
+    pool.shell("c-head", "poolctl backup /root/head.backup")
+    scp(pool, "c-head:/root/head.backup", pool.scratch)
+    pool.lab("down", "c-head")
+    pool.lab("up", "c-wn3")
+    pool.regroup(manager=["c-wn3"], submit=["c-wn3", "c-wn1"], execute=["c-wn1"])
+    pool.host_variables["c-wn3"] = {"pool_hostname": "c-head"}
+    assert "printed hello-pool" in pool.play("restore", pool_backup=str(pool.scratch / "head.backup"))
+    assert pool.shell("c-wn1", "getent ahostsv4 c-head").startswith("192.168.56.213")
+    pool.release_job("c-wn1")
+    pool.wait_for(lambda: pool.shell("c-wn3", f"condor_history {running} -af ExitCode NumJobStarts") == "0 1")

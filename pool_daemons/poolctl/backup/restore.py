@@ -165,7 +165,9 @@ def _stage_etc(backup: zipfile.ZipFile, staging: Path, present_keys: Path) -> No
 
 
 def _keep_revocations(present: Path, restored: Path) -> None:
-    """What has been revoked since the backup stays revoked."""
+    """What has been revoked or banned since the backup stays so."""
+    if present.with_name("gateway.ban").exists():
+        restored.with_name("gateway.ban").unlink(missing_ok=True)
     if authority.exists(restored):
         issued = [path.read_text() for path in present.glob(f"{files.ISSUED}/*.pem")]
         authority.adopt(restored, issued, authority.revocations(present))
