@@ -91,7 +91,11 @@ class Network:
             async with asyncio.timeout(HANDSHAKE_SECONDS):
                 plain, _ = await loop.create_connection(asyncio.Protocol, address.ip, address.port)
                 try:
-                    plain.write(preamble(daemon))
+                    # A handshake on a closed transport fails in a callback, beyond our reach. `plain.write` would
+                    # close it only later, so the preamble goes straight to the socket, which has room for it.
+                    if plain.is_closing():
+                        raise ConnectionResetError
+                    os.write(plain.get_extra_info("socket").fileno(), preamble(daemon))
                     secure: Any = await loop.start_tls(plain, protocol, context)
                 except BaseException:
                     plain.abort()
