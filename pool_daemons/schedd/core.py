@@ -131,6 +131,7 @@ class Schedd(Core):
             matching.Match: self.claims.match,
             matching.HandBack: self.claims.hand_back,
             matching.Disband: self.gathering.disband,
+            matching.Visit: lambda message: self.workers.at(message.address),
             matching.Significant: self.groups.take_significant,
         }
         self.from_procd: Handlers = {

@@ -24,7 +24,7 @@ PREEMPTED = "the machine's PREEMPT became true"
 class Policy:
     def __init__(self, core: Startd) -> None:
         self.core = core
-        self.faults = 0
+        self.faults: set[float] = set()  # when each was; runs that fail together have one cause
 
     def tick(self) -> None:
         self.core.after(self.core.settings.poll_seconds, self.tick)
@@ -88,9 +88,9 @@ class Policy:
 
     def count_fault(self, ending: Ended) -> None:
         """A host that cannot start jobs must not keep swallowing them."""
-        self.faults = self.faults + 1 if ending.how == "failed" and not ending.hold else 0
-        if self.faults >= FAULTS_TO_REST:
-            self.faults = 0
+        self.faults = self.faults | {self.core.uptime} if ending.how == "failed" and not ending.hold else set()
+        if len(self.faults) >= FAULTS_TO_REST:
+            self.faults = set()
             self.core.set_aside(f"jobs cannot start here: {ending.reason}", REST_SECONDS)
 
     def _holds(self, slot: Slot, key: str, job: Ad | None = None, default: bool = False) -> bool:

@@ -94,6 +94,12 @@ class Disband(Message):
     group: int
 
 
+class Visit(Message):
+    """To a schedd: attach to this startd, which keeps runs for you and cannot call."""
+
+    address: str
+
+
 class HandBack(Message):
     """To a schedd: give up these claims when their current jobs end, or at once if they are idle."""
 
