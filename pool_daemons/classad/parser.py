@@ -265,6 +265,12 @@ class Cache:
 CACHES = (Cache(old=False), Cache(old=True))
 
 
+def forget_parsed() -> None:
+    """For a process that lives long, which would otherwise keep the expressions of jobs that are long gone."""
+    for cache in CACHES:
+        cache.known, cache.characters = {}, 0
+
+
 def parse(text: str, *, old: bool = False) -> Stored:
     """Parse one expression. With `old`, only \\" is an escape in a string, as in configuration and submit files."""
     cache = CACHES[old]

@@ -80,6 +80,9 @@ def condor_q(arguments: Arguments) -> int:
             print_lines(lines)
         if complete and not shown:
             print("All queues are empty")
+    for listing in listings:
+        for warning in listing.totals.get("warnings", ()):
+            print(f"WARNING: {printable(warning)}", file=sys.stderr)
     return 0 if complete else 1
 
 

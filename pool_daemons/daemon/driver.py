@@ -14,6 +14,7 @@ from pool_daemons.wire.link import Link, decoder_for, uptime
 from pool_daemons.wire.message import Failure, Message
 from pool_daemons.wire.processes import StartHelper, Supervise, Supervising
 
+HELPER_RETRY_SECONDS = 0.5
 MOST_UNREAD_BYTES = 256 * 1024 * 1024  # by one helper
 
 
@@ -122,8 +123,15 @@ class Driver(Daemon):
                 self.touch()
                 self._from_helper[type(message)](helper, message)
 
-        link = Link(self._decode_helper, receive)
-        await self.network.connect(link, "procd", self.address)
+        link, last_complaint = Link(self._decode_helper, receive), ""
+        while not hasattr(link, "peer"):
+            try:
+                await self.network.connect(link, "procd", self.address)
+            except PoolError as error:  # for want of descriptors; were procd gone, this daemon would be stopping
+                if str(error) != last_complaint:
+                    self.log.write(f"ERROR: the {helper.kind} of {helper.account} must wait: {error}")
+                last_complaint = str(error)
+                await asyncio.sleep(HELPER_RETRY_SECONDS)
         waiting, self._helpers[helper] = self._helpers[helper], link
         assert isinstance(waiting, list)
         link.send(StartHelper(helper.kind, helper.account))

@@ -4,6 +4,7 @@ import os
 import queue
 import select
 import threading
+import time
 import traceback
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -19,6 +20,7 @@ from pool_daemons.wire.message import Message
 
 STARTED_HOW = "the pool starts one for each account that needs it"
 CONNECTION = 0  # procd makes it our standard input
+NOT_BUSY = float("inf")
 MOST_THREADS = 4096  # fewer could leave senders waiting for receivers that wait for a thread
 
 
@@ -34,6 +36,7 @@ class Stream:
         self.number = number
         self.inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
         self.cancelled = False
+        self.busy_since = time.monotonic()  # with files, as opposed to waiting for the daemon
 
     def send(self, chunks: Iterable[bytes]) -> None:
         ahead = 0
@@ -42,7 +45,9 @@ class Stream:
             while ahead > WINDOW_BYTES:
                 ahead -= self._next()
             self.check()
+            self.busy_since = NOT_BUSY
             self.helper.send(Chunk(self.number, chunk))
+            self.busy_since = time.monotonic()
 
     def chunks(self) -> Iterator[bytes]:
         used = 0
@@ -55,10 +60,12 @@ class Stream:
                 used = 0
 
     def check(self) -> None:
+        self.busy_since = time.monotonic()
         if self.cancelled:
             raise Cancelled
 
     def _next(self) -> Any:
+        self.busy_since = NOT_BUSY
         item = self.inbox.get()
         self.check()
         return item
@@ -68,6 +75,7 @@ class Helper:
     def __init__(self, title: str) -> None:
         name_process(title)
         self.streams: dict[int, Stream] = {}
+        self.busy_since = NOT_BUSY  # the main thread
         self._threads = ThreadPoolExecutor(MOST_THREADS)
         self._sending = threading.Lock()
         self._encode = msgspec.msgpack.Encoder().encode
@@ -112,11 +120,14 @@ class Helper:
         landing = memoryview(bytearray(2 * CHUNK_BYTES))
         try:
             while True:
+                self.busy_since = time.monotonic()
                 wait = between()
+                self.busy_since = NOT_BUSY
                 if wait is not None and not select.select([CONNECTION], [], [], wait)[0]:
                     continue
                 if not (count := os.readv(CONNECTION, [landing])):
                     break
+                self.busy_since = time.monotonic()
                 buffer += landing[:count]
                 while len(buffer) >= (end := HEADER_BYTES + int.from_bytes(buffer[:HEADER_BYTES])):
                     message = decode(memoryview(buffer)[HEADER_BYTES:end])

@@ -15,16 +15,22 @@ class Log:
         self.max_bytes = max_bytes
         self.keep = keep
         self.fd = self._open()
+        self.lost = 0  # lines, since the last that was written
 
     def write(self, *lines: str) -> None:
         """Each is kept on one line, since it may quote users' text. A full disk loses lines, not the daemon."""
         stamp = time.strftime("%m/%d/%y %H:%M:%S")
         clean = (line if line.isprintable() else line.translate(CONTROL_CHARACTERS) for line in lines)
-        data = "".join(f"{stamp} {line}\n" for line in clean).encode(errors="backslashreplace")
+        gap = f"\n{stamp} ERROR: {self.lost} line(s) were lost, as this log could not be written\n" if self.lost else ""
+        data = (gap + "".join(f"{stamp} {line}\n" for line in clean)).encode(errors="backslashreplace")
+        written = 0
         with contextlib.suppress(OSError):
             if 0 < self.max_bytes < self.size:
                 self._rotate()
-            self.size += os.write(self.fd, data)
+        with contextlib.suppress(OSError):
+            written = os.write(self.fd, data)
+        self.size += written
+        self.lost = 0 if written == len(data) else self.lost + len(lines)
 
     def close(self) -> None:
         os.close(self.fd)
@@ -44,6 +50,7 @@ class Log:
         return fd
 
     def _rotate(self) -> None:
+        os.close(os.dup(self.fd))  # with no descriptor for the new log, the old ones must stay as they are
         names = [self.path, f"{self.path}.old", *(f"{self.path}.old{age}" for age in range(2, self.keep + 1))]
         for age in reversed(range(len(names) - 1)):
             with contextlib.suppress(FileNotFoundError):

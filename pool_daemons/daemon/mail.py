@@ -12,11 +12,11 @@ def send_mail(program: str, recipients: str, subject: str, body: str) -> subproc
     # Mailers take a leading dash as an option, and a bar, slash or plus as a command or a file.
     if not addresses or any(not address[0].isalnum() or {"|", "/"} & set(address) for address in addresses):
         raise PoolError(f"{recipients!r} is not a list of mail addresses")
-    with tempfile.TemporaryFile("w+", errors="replace") as text:
-        text.write(body.replace("\n~", "\n ~"))  # some mailers run a line that starts with a tilde
-        text.seek(0)
-        command = [program, "-s", " ".join(f"[Condor] {subject}".split()), *addresses]
-        try:
+    command = [program, "-s", " ".join(f"[Condor] {subject}".split()), *addresses]
+    try:
+        with tempfile.TemporaryFile("w+", errors="replace") as text:
+            text.write(body.replace("\n~", "\n ~"))  # some mailers run a line that starts with a tilde
+            text.seek(0)
             return subprocess.Popen(command, stdin=text, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        except OSError as error:
-            raise PoolError(f"cannot run {program}: {error.strerror}", "Set MAIL to a mail program.") from None
+    except OSError as error:
+        raise PoolError(f"cannot run {program}: {error.strerror}", "Set MAIL to a mail program.") from None

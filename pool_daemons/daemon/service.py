@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import errno
 import os
 import socket
 import time
@@ -74,6 +75,9 @@ class Service:
 
     def collector_connected(self, link: Link) -> None:
         """The link to the collector is up, and our ads are on their way."""
+
+    def crashing(self, error: BaseException) -> None:
+        """This is about to end the daemon."""
 
     def spawn(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
         """Run a task whose failure ends the daemon."""
@@ -149,10 +153,10 @@ class Service:
             config = configuration.load(self.name.upper())
             permissions = Permissions(config, self.personal)
             self.configure(config)
-        except PoolError as error:
+        except (PoolError, OSError) as error:
             self.log.write(f"ERROR: keeping the previous configuration: {error}")
             if strict:
-                raise
+                raise error if isinstance(error, PoolError) else PoolError(str(error)) from None
             return
         self.config, self.permissions = config, permissions
         self.network.reconfigure(config)
@@ -287,9 +291,14 @@ class Service:
             return
         if isinstance(error, PoolError):
             self.log.write(f"ERROR: {error}")
+        elif isinstance(error, OSError) and error.errno in (errno.EMFILE, errno.ENFILE):
+            self.log.write(f"ERROR: stopping, to start again with none open: {error}")
         else:
             self.log.write("ERROR: stopping on a bug:", *"".join(traceback.format_exception(error)).splitlines())
-        os._exit(CRASHED)
+        try:
+            self.crashing(error)
+        finally:
+            os._exit(CRASHED)
 
 
 def daemon_log(config: Config, name: str) -> Log:

@@ -32,6 +32,7 @@ ATTRIBUTES: dict[str, tuple[str, str]] = {
     "JobCurrentStartExecutingDate": (STATE, "When the latest run's program started."),
     "RunNodes": (STATE, "What a restarted schedd needs to find a parallel job's nodes."),
     "RemoteHosts": (STATE, "The slots of a parallel job's nodes, in order."),
+    "Quarantined": (STATE, "Why no policy applies to it: `damage` to its record, or a `bug` that it set off."),
     "SavedFilesNumber": (STATE, "Which set of files from a checkpoint or eviction the next run gets."),
     "LastCkptServer": (STATE, "The checkpoint server that has a standard job's checkpoint; undefined for the spool."),
     "LastCheckpointPlatform": (STATE, "The processor features that a host needs to resume that checkpoint."),

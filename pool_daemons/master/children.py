@@ -11,8 +11,10 @@ from pool_daemons.daemon.child import INHERIT, MANNERS, OBEYED_SIGNALS
 from pool_daemons.daemon.logs import Log
 from pool_daemons.daemon.process import name_process
 from pool_daemons.master.processes import fork, listen_unix
+from pool_daemons.wire.address import excuse_file
 
 SIGNALS = {manner: number for number, manner in MANNERS.items()}
+ANSWER_SECONDS = 10  # to a reconfiguration
 STEADY_SECONDS = 10  # a daemon that ran this long was not in a crash loop
 FREE_RESTARTS = 3
 LONGEST_PAUSE_SECONDS = 60
@@ -36,16 +38,23 @@ class Child:
         self.failures = 0
         self.listener: socket.socket | None = None
         self.line: socket.socket | None = None
+        self.fallback = os.memfd_create(name)
+        self.complaint = ""  # about the configuration that it was last told to read
+        self.answered = asyncio.Event()
         self.gone = asyncio.Event()
         self.gone.set()
+        self.answered.set()
 
     def switch_on(self) -> None:
         self.wanted, self.failures = True, 0
-        self.listener = self.listener or listen_unix(self.sockets, self.name)
+        with contextlib.suppress(OSError):  # _start tries again, and says why not
+            self.listener = self.listener or listen_unix(self.sockets, self.name)
         self.loop.call_soon(self._start)  # never fork inside a task
 
     def switch_off(self, manner: str, patience: tuple[float, float]) -> None:
         self.wanted = False
+        with contextlib.suppress(OSError):
+            os.unlink(excuse_file(self.sockets, self.name))
         self.stop(manner, patience)
         if not self.pid:
             self._stop_listening()
@@ -68,6 +77,20 @@ class Child:
         if self.pid:
             os.kill(self.pid, number)
 
+    def reconfigure(self) -> None:
+        self.complaint = ""
+        if self.pid:
+            self.answered.clear()
+            self.signal(signal.SIGHUP)
+        elif self.wanted:  # the edit may be what it was waiting for
+            self.switch_on()
+
+    async def verdict(self) -> str:
+        """What it found wrong in the configuration."""
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self.answered.wait(), ANSWER_SECONDS)
+        return self.complaint
+
     def hand_over(self, connection: socket.socket) -> None:
         with contextlib.suppress(OSError):  # the peer sees its connection close, and tries again
             if self.line:
@@ -79,8 +102,10 @@ class Child:
         news = f"condor_{self.name} (pid {self.pid}) {how}"
         expected, self.stopping, self.pid = self.stopping, False, 0
         if self.line:
+            self.loop.remove_reader(self.line)
             self.line.close()
             self.line = None
+        self.answered.set()
         self.gone.set()
         lived = self.loop.time() - self.started
         self.failures = 0 if expected or lived > STEADY_SECONDS else self.failures + 1
@@ -97,10 +122,16 @@ class Child:
     def _start(self) -> None:
         if self.pid or not self.wanted:
             return
+        try:
+            self._fork()
+        except OSError as error:
+            self.log.write(f"ERROR: cannot start condor_{self.name} for now: {error}")
+            self.loop.call_later(1, self._start)
+
+    def _fork(self) -> None:
         self.listener = self.listener or listen_unix(self.sockets, self.name)
-        self.line, far_end = socket.socketpair()
-        self.line.setblocking(False)
-        inherited = [self.listener.fileno(), far_end.fileno()]
+        line, far_end = socket.socketpair()
+        inherited = [self.listener.fileno(), far_end.fileno(), self.fallback]
 
         def become_daemon() -> None:
             name_process(f"condor_{self.name}")
@@ -108,12 +139,27 @@ class Child:
             importlib.import_module(f"pool_daemons.{self.name}.main").main()
 
         signal.pthread_sigmask(signal.SIG_BLOCK, OBEYED_SIGNALS)  # until the daemon can act on them
-        self.pid = fork(become_daemon, keep=[*inherited, self.lock])
-        signal.pthread_sigmask(signal.SIG_UNBLOCK, OBEYED_SIGNALS)
-        far_end.close()
+        try:
+            self.pid = fork(become_daemon, keep=[*inherited, self.lock])
+        finally:
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, OBEYED_SIGNALS)
+            far_end.close()
+        self.line = line
+        line.setblocking(False)
+        self.loop.add_reader(line, self._hear, line)
         self.started = self.loop.time()
         self.gone.clear()
         self.log.write(f"Started condor_{self.name} as pid {self.pid}")
+
+    def _hear(self, line: socket.socket) -> None:
+        said = b""
+        with contextlib.suppress(ConnectionError):
+            said = line.recv(1 << 16)
+        if said:
+            self.complaint = said.splitlines()[-1].decode(errors="replace")
+            self.answered.set()
+        else:
+            self.loop.remove_reader(line)
 
     def _insist(self, pid: int, number: int) -> None:
         if pid == self.pid:

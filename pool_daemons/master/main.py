@@ -41,7 +41,8 @@ def start(arguments: cli.Arguments) -> int:
         procd_listener = listen_unix(socket_directory(config), "procd", 0o600)
     port = host.bind_port(config)
     ready = None if "foreground" in arguments else detach()
-    os.pwrite(lock, f"{os.getpid()}\n".encode(), 0)
+    with contextlib.suppress(OSError):  # a disk that is full of logs must not keep the pool down
+        os.pwrite(lock, f"{os.getpid()}\n".encode(), 0)
     if "pidfile" in arguments:
         host.write_pid(arguments.value("pidfile"))
 

@@ -65,8 +65,8 @@ class Master(Service):
             self.loop.add_signal_handler(number, self.leave, "fast")
         self.configure(self.config)
         listener = listen_unix(self.network.sockets, self.name)
-        on_readable(listener, self.accept)
-        on_readable(port, lambda connection: self.spawn(self.route(connection)))
+        on_readable(listener, self.accept, self.log.write)
+        on_readable(port, lambda connection: self.spawn(self.route(connection)), self.log.write)
         self.join_pool()
         self.reap()
         announce()
@@ -84,7 +84,7 @@ class Master(Service):
             elif (name in self.listed and name not in listed) or (name == DOOR and not self.serves_cedar):
                 child.switch_off("graceful", patience)
             else:
-                child.signal(signal.SIGHUP)
+                child.reconfigure()
         self.listed = listed
         self.log.write(*host.publish_schedd_address(config, self.serves_cedar and "schedd" in listed))
         self.advertiser.publish("DaemonMaster", {self.address.host: {"PID": os.getpid()}})
@@ -129,7 +129,7 @@ class Master(Service):
         await relay(self.network, link, request.daemon, address)
         return None
 
-    def control(self, link: Link, request: Control) -> Done:
+    async def control(self, link: Link, request: Control) -> Done:
         names = [name.lower() for name in request.daemons]
         for name in names:
             if name != self.name and (name not in self.children or name not in self.listed):
@@ -141,15 +141,19 @@ class Master(Service):
             self.reload(strict=True)
         elif request.action == "reconfig":
             for child in children:
-                child.signal(signal.SIGHUP)
+                child.reconfigure()
         elif request.action == "on":
             self.switch_on(children)
         elif request.action == "off" and self.name in names:
             self.leave(request.manner)
         elif request.action == "restart" and everything and self.personal:
+            self.reload(strict=True)  # a new master would have no earlier configuration to fall back on
+            await check_verdicts(children)
             self.leave(request.manner, START_AFRESH)
         else:
             self.spawn(self.stop(children, request.manner, again=request.action == "restart"))
+        if request.action == "reconfig":
+            await check_verdicts(children)
         return Done()
 
     def switch_on(self, children: list[Child]) -> None:
@@ -196,6 +200,12 @@ class Master(Service):
                 send_mail(self.config.text("MAIL"), recipient, subject, body)
             except PoolError as error:
                 self.log.write(f"No mail went to CONDOR_ADMIN: {error}")
+
+
+async def check_verdicts(children: list[Child]) -> None:
+    for child, complaint in zip(children, await asyncio.gather(*map(Child.verdict, children)), strict=True):
+        if complaint:
+            raise PoolError(f"condor_{child.name} keeps its previous configuration: {complaint}")
 
 
 async def first_byte(connection: socket.socket) -> bytes:

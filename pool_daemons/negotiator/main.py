@@ -14,7 +14,7 @@ from pool_daemons.errors import PoolError
 from pool_daemons.negotiator.core import Matchmaker
 from pool_daemons.negotiator.policy import Policy
 from pool_daemons.negotiator.priorities import accounting_ads, change_account
-from pool_daemons.negotiator.store import FILE_NAME, encode_accounts, read_accounts, write_durably
+from pool_daemons.negotiator.store import FILE_NAME, encode_accounts, open_accounts, write_durably
 from pool_daemons.wire.link import Link
 from pool_daemons.wire.matching import Advertise, Declined, Demands, HandBack, Match, Regrouped, Subscribe
 from pool_daemons.wire.message import Done, Message
@@ -36,7 +36,9 @@ class Negotiator(Daemon):
         self.alarm: asyncio.TimerHandle | None = None
         self.alarm_time: float | None = None
         prefix = f"{int(time.time())}-{secrets.token_hex(4)}"
-        self.core = core = Matchmaker(Policy(), prefix, read_accounts(self.path), time.perf_counter)
+        accounts, warnings = open_accounts(self.path)
+        self.log.write(*warnings)
+        self.core = core = Matchmaker(Policy(), prefix, accounts, time.perf_counter)
         self.configure(self.config)
         self.serve(Level.READ, {QueryPriorities: self.query})
         self.serve(Level.ADMINISTRATOR, {SetPriority: self.set_priority})

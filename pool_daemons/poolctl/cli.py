@@ -50,8 +50,10 @@ def parser() -> argparse.ArgumentParser:
     restore = add("restore", in_backup("restore"), "put a backup back, while the daemons are stopped")
     restore.add_argument("--replace-queue", action="store_true", help="set aside a queue that holds jobs")
     restore.add_argument("--replace-keys", action="store_true", help="set aside the keys that the host has")
+    salvage = add("salvage", in_backup("salvage"), "rebuild a damaged queue from all that can be read of it")
     for subparser in backup, restore:
         subparser.add_argument("file", type=Path)
+    for subparser in backup, restore, salvage:
         subparser.add_argument("--dir", help="the pool's directory (default: that of the configuration in force)")
 
     for name, summary in TOOLS.items():

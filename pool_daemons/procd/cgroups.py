@@ -12,7 +12,7 @@ MAX_INHERITED_BYTES = 8 * 1024 * 1024
 
 
 def write(path: str, value: object) -> None:
-    fd = os.open(path, os.O_WRONLY)
+    fd = procfs.patiently(os.open, path, os.O_WRONLY)
     try:
         os.write(fd, str(value).encode())
     finally:

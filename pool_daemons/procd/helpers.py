@@ -69,6 +69,7 @@ class Helpers:
     def launch(self, key: tuple[str, str], connection_fd: int) -> None:
         kind, name = key
         try:
+            self.loop.check_room()
             account = self.accounts.find(name)
             directory = os.fsencode(self.private_directory(kind, name, account))
             argv = [os.fsencode(word) for word in (sys.executable, "-I", "-m", f"pool_daemons.{PACKAGES[kind]}.main")]

@@ -41,6 +41,7 @@ class Jobs:
         if request.id in self.of(connection):
             raise LaunchError("fork", errno.EEXIST, f"a job numbered {request.id} is already running")
         try:
+            self.loop.check_room()
             account = self.accounts.find(request.account)
             job = Job(request, connection, self.confinement)
             try:

@@ -1,6 +1,8 @@
 """An epoll loop, and framed connections on it that never block."""
 
+import errno
 import os
+import resource
 import select
 from collections.abc import Callable
 
@@ -9,6 +11,7 @@ import msgspec
 from pool_daemons.wire.framing import HEADER_BYTES, MAX_FRAME_BYTES, frame
 from pool_daemons.wire.message import Message
 
+SPARE_DESCRIPTORS = 32
 READ_BYTES = 64 * 1024
 MAX_UNSENT_BYTES = 64 * 1024 * 1024
 
@@ -24,6 +27,11 @@ class Loop:
         """A handler may be called when nothing is ready, since descriptor numbers are reused within a turn."""
         self.handlers[fd] = handler
         self.epoll.register(fd, events)
+
+    def check_room(self) -> None:
+        """New work must leave enough descriptors to see the old work out."""
+        if len(self.handlers) + SPARE_DESCRIPTORS > resource.getrlimit(resource.RLIMIT_NOFILE)[0]:
+            raise OSError(errno.EMFILE, "Too many open files in condor_procd")
 
     def forget(self, fd: int) -> None:
         del self.handlers[fd]

@@ -10,6 +10,7 @@ from pool_daemons.commands import cli
 from pool_daemons.daemon.logs import open_log
 from pool_daemons.daemon.process import name_process
 from pool_daemons.errors import PoolError
+from pool_daemons.procd import procfs
 from pool_daemons.procd.launch import MAX_FD
 from pool_daemons.procd.server import Server
 from pool_daemons.procd.settings import Settings
@@ -31,6 +32,7 @@ def serve(settings: Settings, listener_fd: int, master_fd: int) -> None:
     keep_only(listener_fd, master_fd)
     signal_fd = take_over_signals()
     log = open_log(settings.log_file, settings.log_bytes)
+    procfs.complain = log.write
     try:
         name_process("condor_procd")
         os.chdir("/")

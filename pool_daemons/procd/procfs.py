@@ -1,13 +1,19 @@
 """What /proc says about a process. One that has gone reads as empty."""
 
+import errno
 import os
 import signal
-from collections.abc import Iterable
+import time
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from typing import TypeVar
 
 from msgspec import Struct
 
 TICKS_PER_SECOND = os.sysconf("SC_CLK_TCK")
+
+Result = TypeVar("Result")
+complain: Callable[[str], object] = print  # procd puts its log here
 
 
 class Stat(Struct):
@@ -20,10 +26,25 @@ class Stat(Struct):
     start_tick: int
 
 
+def patiently(call: Callable[..., Result], *arguments: object) -> Result:
+    """Wait out a want of descriptors: to give up would lose a job's processes. `Loop` sees that it is not ours."""
+    has_complained = False
+    while True:
+        try:
+            return call(*arguments)
+        except OSError as error:
+            if error.errno not in (errno.EMFILE, errno.ENFILE):
+                raise
+            if not has_complained:
+                complain(f"ERROR: no job can start or end for now: {error}")
+        has_complained = True
+        time.sleep(0.1)
+
+
 def read(path: str) -> bytes:
     """A file under /proc or /sys, at a third of the cost of open()."""
     try:
-        fd = os.open(path, os.O_RDONLY)
+        fd = patiently(os.open, path, os.O_RDONLY)
         try:
             data = b""
             while more := os.read(fd, 16384):
@@ -52,7 +73,7 @@ def stat(pid: int) -> Stat | None:
 
 def children(pid: int) -> list[int]:
     try:
-        threads = os.listdir(f"/proc/{pid}/task")
+        threads = patiently(os.listdir, f"/proc/{pid}/task")
     except OSError:
         return []
     return [int(child) for thread in threads for child in read(f"/proc/{pid}/task/{thread}/children").split()]

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from pool_daemons.classad import WireAd, to_wire
 from pool_daemons.jobs import events, holds, values
 from pool_daemons.jobs.status import COMPLETED, HELD, IDLE, REMOVED, RUNNING, SCHEDULER, SUSPENDED
+from pool_daemons.schedd import quarantine
 from pool_daemons.schedd.grid import GridRun
 from pool_daemons.schedd.job import Cluster, Job
 from pool_daemons.schedd.privacy import without_stderr
@@ -43,8 +44,10 @@ class Actions:
         return True
 
     def release(self, job: Job, reason: str) -> bool:
-        if job.status != HELD:
+        if job.status != HELD or job.own.get(quarantine.ATTRIBUTE) == quarantine.DAMAGE:
             return False
+        if job.own.pop(quarantine.ATTRIBUTE, None):
+            self.core.policy.watch(job)
         if values.integer(job, "holdreasoncode") == holds.SPOOLING_INPUT and "StageInFinish" not in job.own:
             self.core.spool.copy_in(job)
             return not awaits_upload(job)
@@ -64,6 +67,7 @@ class Actions:
         elif job.status != REMOVED:
             job.own["RemoveReason"] = to_wire(reason[:MAX_REASON])
             self._interrupt(job, REMOVED, "it was removed")
+            self.core.stalls.removed(job)
             self._remove_nodes(job)
             if job.run:
                 self._stop_run(job, "remove")

@@ -7,18 +7,20 @@ import threading
 from collections.abc import Callable
 
 from pool_daemons.daemon.logs import Log
-from pool_daemons.schedd.store import Rows, Store
+from pool_daemons.errors import PoolError
+from pool_daemons.schedd.store import SALVAGE, Rows, Store, is_damage
 
 RETRY_SECONDS = 2
 
 
 class Committer:
-    def __init__(self, store: Store, log: Log) -> None:
+    def __init__(self, store: Store, log: Log, on_trouble: Callable[[PoolError], object]) -> None:
+        self.on_trouble = on_trouble
         self.store = store
         self.log = log
         self.loop = asyncio.get_running_loop()
         self.busy = False
-        self.trouble = ""  # why nothing can be stored at present
+        self.trouble: PoolError | None = None  # why nothing can be stored at present
         self._requests: queue.SimpleQueue[tuple[Rows, Callable[[], object]]] = queue.SimpleQueue()
         threading.Thread(target=self._sync_forever, daemon=True).start()
 
@@ -45,13 +47,16 @@ class Committer:
     def _committed(self, then: Callable[[], object]) -> None:
         if self.trouble:
             self.log.write("The queue can be written again")
-        self.busy, self.trouble = False, ""
+        self.busy, self.trouble = False, None
+        self.store.count_commit()
         then()
 
     def _failed(self, error: sqlite3.Error, rows: Rows, then: Callable[[], object]) -> None:
         self.store.roll_back()
-        trouble = f"the queue in {self.store.path} cannot be written: {error}"
-        if trouble != self.trouble:
-            self.log.write(f"ERROR: {trouble}. Jobs run on, and nothing is acknowledged until there is room.")
+        fix = SALVAGE if is_damage(error) else "Ask the administrator to free some space, or to check the disk."
+        trouble = PoolError(f"the queue in {self.store.path} cannot be written: {error}", fix)
+        if str(trouble) != str(self.trouble):
+            self.log.write(f"ERROR: {trouble} Running jobs carry on, and their results wait.")
         self.trouble = trouble
+        self.on_trouble(trouble)
         self.loop.call_later(RETRY_SECONDS, self.commit, rows, then)

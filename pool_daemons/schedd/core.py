@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 
 from pool_daemons.daemon.core import Core, Handlers, Helper, Streams
+from pool_daemons.schedd import quarantine
 from pool_daemons.schedd.actions import Actions
 from pool_daemons.schedd.checkpoints import Checkpoints
 from pool_daemons.schedd.claims import Claims
@@ -28,6 +29,7 @@ from pool_daemons.schedd.runs import Run, Runs
 from pool_daemons.schedd.settings import Settings
 from pool_daemons.schedd.shadows import Shadows
 from pool_daemons.schedd.spool import Spool
+from pool_daemons.schedd.stalls import Stalls
 from pool_daemons.schedd.starts import Starts
 from pool_daemons.schedd.suspects import Suspects
 from pool_daemons.schedd.transfers import Transfers
@@ -50,6 +52,7 @@ class Schedd(Core):
         self.streams = Streams(self)
         self.logs = UserLogs(self, recovered.events)
         self.shadows = Shadows(self)
+        self.stalls = Stalls(self)
         self.suspects = Suspects(self)
         self.pacing = Pacing(self)
         self.groups = Groups(self)
@@ -124,6 +127,7 @@ class Schedd(Core):
         self.from_shadow: Handlers = carried | {
             files.EventsSafe: self.logs.written,
             files.Received: self.transfers.received,
+            files.Hindered: self.stalls.reported,
             files.Complaint: lambda shadow, message: self.note(f"The shadow of {shadow.account}: {message.text[:500]}"),
         }
         self.from_shadow |= self.grid.handlers
@@ -153,6 +157,7 @@ class Schedd(Core):
     def _recover(self, recovered: Recovered) -> None:
         for owner in list(self.logs.pending):
             self.shadows.of(owner)
+        quarantine.impose(self, recovered)
         for cluster in recovered.clusters:
             self.starts.restore(cluster)
         runs = [self.runs.recover(job) for job in self.queue if "RunLeaseDuration" in job.own]

@@ -17,6 +17,7 @@ from pool_daemons.schedd.ads import schedd_ad, submitter_ads
 from pool_daemons.schedd.committer import Committer
 from pool_daemons.schedd.core import Schedd
 from pool_daemons.schedd.orders import Orders
+from pool_daemons.schedd.quarantine import Crashes
 from pool_daemons.schedd.queries import Queries
 from pool_daemons.schedd.settings import Settings, read_settings
 from pool_daemons.schedd.store import FILE_NAME, Store, rows_for
@@ -47,15 +48,20 @@ class ScheduleDaemon(Driver):
 
     name = "schedd"
     core: Schedd
+    crashes: Crashes | None = None
 
     async def begin(self) -> None:
         settings = self.read(self.config)
         self.store = Store(os.path.join(settings.spool, FILE_NAME))
-        self.committer = Committer(self.store, self.log)
+        self.committer = Committer(self.store, self.log, self.cannot_commit)
+        self.waiters: set[Waiter] = set()
         self.connections: dict[Worker, asyncio.Task[None]] = {}
         self.counts_changed = asyncio.Event()
         gc.disable()  # loading makes no garbage, and a long queue would be scanned many times
-        core = Schedd(settings, self.store.load(), time.time(), uptime())
+        recovered = self.store.load()
+        self.crashes = crashes = Crashes(settings.spool, time.time())
+        recovered.blamed = crashes.blamed(recovered)
+        core = Schedd(settings, recovered, time.time(), uptime())
         gc.enable()
         self.log.write(f"The queue holds {sum(core.queue.counts)} job(s)")
         await self.supervise("schedd", core.from_procd)
@@ -92,6 +98,12 @@ class ScheduleDaemon(Driver):
         self.spawn(self.follow_negotiator())
         self.spawn(self.advertise())
         self.spawn(self.prune_history())
+        core.send(stored := Waiter(), Done())
+        stored.add_done_callback(lambda _: crashes.settle())
+
+    def crashing(self, error: BaseException) -> None:
+        if self.crashes:
+            self.crashes.note(error, time.time())
 
     def read(self, config: Config) -> Settings:
         return read_settings(config, self.address.host, str(self.address), self.personal)
@@ -105,11 +117,13 @@ class ScheduleDaemon(Driver):
 
     async def stop(self, manner: str) -> None:
         """Nothing depends on this: it only spares the next schedd some work."""
-        with contextlib.suppress(TimeoutError):
+        with contextlib.suppress(TimeoutError, PoolError):
             async with asyncio.timeout(STOP_SECONDS):
                 await self.durable()
                 while self.core.logs.pending:
                     await asyncio.sleep(0.02)
+        if not self.committer.busy:
+            self.store.consolidate()
 
     # Who is asking
 
@@ -154,11 +168,21 @@ class ScheduleDaemon(Driver):
             self.core.logs.tell_when_written(logs_of, waiter)
         else:
             self.core.send(waiter, Done())
-        await waiter
+        self.waiters.add(waiter)
+        try:
+            await waiter
+        finally:
+            self.waiters.remove(waiter)
+
+    def cannot_commit(self, trouble: PoolError) -> None:
+        fix = f"Any change will take effect once it can be, unless the schedd restarts first. {trouble.fix}"
+        for waiter in self.waiters:
+            if not waiter.done():
+                waiter.set_exception(PoolError(trouble.cause, fix))
 
     def check_writable(self) -> None:
-        if self.committer.trouble:
-            raise PoolError(self.committer.trouble, "Nothing was changed. Ask the administrator to free some space.")
+        if trouble := self.committer.trouble:
+            raise PoolError(trouble.cause, f"Nothing was changed. {trouble.fix}")
 
     async def prune_history(self) -> None:
         while True:

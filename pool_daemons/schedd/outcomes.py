@@ -11,12 +11,14 @@ from pool_daemons.jobs.status import COMPLETED, HELD, IDLE, REMOVED
 from pool_daemons.schedd.job import Job
 from pool_daemons.schedd.privacy import STDERR_FOLLOWS
 from pool_daemons.schedd.runs import ACTIVE, Run
+from pool_daemons.schedd.stalls import NO_DESCRIPTORS
 from pool_daemons.wire.files import Trouble
 from pool_daemons.wire.runs import Ended
 
 if TYPE_CHECKING:
     from pool_daemons.schedd.core import Schedd
 
+SHORT_OF_DESCRIPTORS = {(holds.INPUT_TRANSFER, number) for number in NO_DESCRIPTORS}  # no fault of the job
 FREE_RERUNS = 10  # after which a job that keeps ending at once waits longer each time
 LONGEST_REST_SECONDS = 60
 
@@ -28,6 +30,7 @@ class Outcomes:
     def conclude(self, run: Run, ending: Ended, trouble: Trouble | None = None) -> None:
         """`trouble` is what went wrong with the run's files."""
         core, job = self.core, run.job
+        core.stalls.forget(run)
         if run.gang:
             core.parallel.ended(run.gang, run, ending, trouble)
             return
@@ -54,7 +57,7 @@ class Outcomes:
             )
         elif ending.hold == (holds.OUT_OF_RESOURCES, holds.MEMORY_SUBCODE) and (raised := raise_memory(job)):
             self._requeue(run, f"{ending.reason.partition('. ')[0]}; it will run again with {raised} MB")
-        elif ending.hold:
+        elif ending.hold and ending.hold not in SHORT_OF_DESCRIPTORS:
             where = f" (on {job.own['LastRemoteHost']})"
             core.actions.hold(job, ending.reason + where, *(code % 2**31 for code in ending.hold))
         else:
@@ -123,8 +126,8 @@ class Outcomes:
     def _requeue(self, run: Run, reason: str, status: int | None = None) -> None:
         core, job = self.core, run.job
         core.note(f"Job {job} goes back to the queue from {job.own['LastRemoteHost']}: {reason}")
+        job.own["VacateReason"] = to_wire(reason)
         if run.has_started:
-            job.own["VacateReason"] = to_wire(reason)
             body = events.evicted(job, reason, run.output_bytes, run.input_bytes, status, run.left_checkpoint)
             core.logs.add(job, events.EVICTED, body)
         core.queue.set_status(job, IDLE, core.now)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from pool_daemons.classad import evaluate, is_true, unparse
 from pool_daemons.jobs import holds, values
 from pool_daemons.jobs.status import COMPLETED, HELD, IDLE, REMOVED
+from pool_daemons.schedd import quarantine
 from pool_daemons.schedd.job import Job
 from pool_daemons.schedd.outcomes import because
 from pool_daemons.schedd.runs import ACTIVE
@@ -28,6 +29,8 @@ class Policy:
     def watch(self, job: Job) -> bool:
         """Whether any policy applies to the job."""
         cluster = job.cluster
+        if quarantine.ATTRIBUTE in job.own:
+            return False
         if "policy" not in cluster.cache:
             cluster.cache["policy"] = any(cluster.ad.lookup(key) for key in KEYS)
         applies = (

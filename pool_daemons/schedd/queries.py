@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from pool_daemons.schedd.main import ScheduleDaemon
 
 BATCHES_PER_MESSAGE = 2000
+MOST_WARNINGS = 20
 NOBODY = ":"  # no account has this name
 
 
@@ -60,7 +61,20 @@ class Queries:
         if link.peer.guest:
             counts = (cluster.counts for cluster, _ in self._select(link, Selection(), user))
             mine = list(map(sum, zip(no_counts(), *counts, strict=True)))
-        return QueueTotals(settings.name, settings.address, user, matched, mine, self.queue.counts)
+        warnings = [] if link.peer.door else self._warnings(link)
+        return QueueTotals(settings.name, settings.address, user, matched, mine, self.queue.counts, warnings)
+
+    def _warnings(self, link: Link) -> list[str]:
+        core, trouble = self.daemon.core, self.daemon.committer.trouble
+        owner = "" if self.daemon.is_super(link) else link.peer.user if self.daemon.has_account(link) else NOBODY
+        lines = [*([str(trouble)] if trouble else []), *core.stalls.warnings(owner)]
+        for worker in core.workers.by_address.values():
+            runs = () if worker.link else worker.runs.values()
+            if count := sum(owner in ("", run.job.cluster.owner) for run in runs):
+                lines.append(
+                    f"{worker.host} is out of reach, with {count} job(s), which leave it when their lease ends."
+                )
+        return [line.encode(errors="replace").decode() for line in lines[:MOST_WARNINGS]]
 
     async def jobs(self, link: Link, query: QueryJobs) -> Done:
         owner, reader = self._scope(link, query.selection)

@@ -39,6 +39,8 @@ class Recovered:
     events: list[PendingEvents] = field(default_factory=list)
     last_cluster: int = 0
     identity: str = ""
+    damaged: list[Job] = field(default_factory=list)  # their records could not be read
+    blamed: dict[Job, str] = field(default_factory=dict)  # for crashes, with the reason
     history_of: Callable[[int], Iterable[Job]] = lambda _: ()  # a cluster's jobs that have left the queue
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from pool_daemons.daemon.core import HELPER_IDLE_SECONDS, Helper
+from pool_daemons.wire.files import Hindered
 
 if TYPE_CHECKING:
     from pool_daemons.schedd.core import Schedd
@@ -37,6 +38,7 @@ class Shadows:
         pause = min(0.05 * count**2, count)
         core.transfers.shadow_lost(shadow, pause, reason if count >= FAILURES_TO_GIVE_UP else "")
         core.spool.shadow_lost(shadow, reason)
+        core.stalls.reported(shadow, Hindered())
         core.after(pause, lambda: owner in core.logs.pending and self.of(owner))
 
     def dismiss_idle(self) -> None:
@@ -47,3 +49,4 @@ class Shadows:
                 shadow.used_at = core.uptime
             elif core.uptime - shadow.used_at > HELPER_IDLE_SECONDS:
                 core.dismiss(self.by_owner.pop(owner))
+                core.stalls.reported(shadow, Hindered())

@@ -100,6 +100,8 @@ class Starts:
         core.dependencies.withdraw(job)
         if job.status != IDLE or job.run or core.dependencies.holds_back(job):
             return
+        if job.cluster.owner in core.stalls.by_owner:
+            return
         if job.lookup("deferralwindow") is not None or job.lookup("deferraltime") is not None:
             try:
                 rest = max(rest, min(self._start_time(job) - core.now, CLOCK_CHECK_SECONDS))

@@ -108,7 +108,8 @@ class Transfers:
             message.trouble.errno %= 256
         elif saves:
             self.core.spool.keep_saved_files(run.job)
-        self.core.outcomes.conclude(run, ending, message.trouble)
+        if not (message.trouble and self.core.stalls.waits_for_room(run, ending, message.trouble)):
+            self.core.outcomes.conclude(run, ending, message.trouble)
 
     def abandon(self, run: Run) -> None:
         if run.route:
@@ -131,12 +132,12 @@ class Transfers:
                 core.actions.hold(job, f"no process can handle the owner's files: {hopeless}", holds.BAD_ACCOUNT)
             elif ending:
                 self.abandon(run)
-                core.after(pause, partial(self._fetch_again, run, ending, run.worker and run.worker.link))
+                core.after(pause, partial(self.fetch_again, run, ending, run.worker and run.worker.link))
             else:
                 self.abandon(run)
                 core.runs.steer(run, "kill")
 
-    def _fetch_again(self, run: Run, ending: Ended, link: object) -> None:
+    def fetch_again(self, run: Run, ending: Ended, link: object) -> None:
         if run.job.run is run and run.worker and run.worker.link is link and not run.route:
             self.core.runs.ended(run, ending)
 

@@ -12,6 +12,7 @@ from pool_daemons.disk import sync_path
 from pool_daemons.errors import PoolError
 from pool_daemons.shadow.user_logs import UserLogs
 from pool_daemons.shadow.wanted import pack_wanted
+from pool_daemons.shadow.watchdog import watch
 from pool_daemons.transfer import sets
 from pool_daemons.transfer.merging import Merging
 from pool_daemons.transfer.packing import pack
@@ -42,6 +43,7 @@ class Shadow:
         self.turns = weakref.WeakValueDictionary[str, threading.Lock]()
 
     def run(self) -> None:
+        self.helper.in_thread(lambda: watch(self.helper, self.logs))
         self.helper.serve(
             {
                 AppendEvents: self.logs.add,
@@ -87,7 +89,12 @@ class Shadow:
         self._receive(request, request.label, Stream.chunks)
 
     def copy_files(self, request: CopyFiles) -> None:
-        self._receive(request, f"copy{request.stream}", lambda _: pack(request.sources))
+        def chunks(stream: Stream) -> Iterable[bytes]:
+            for chunk in pack(request.sources):
+                stream.check()
+                yield chunk
+
+        self._receive(request, f"copy{request.stream}", chunks)
 
     def _receive(
         self, request: ReceiveOutputs | CopyFiles, label: str, chunks: Callable[[Stream], Iterable[bytes]]

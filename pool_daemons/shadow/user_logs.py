@@ -6,6 +6,7 @@ import stat
 import time
 from collections.abc import Iterator
 
+from pool_daemons.transfer.records import shown
 from pool_daemons.wire.files import AppendEvents, EventsSafe, Trouble
 
 SYNC_SECONDS = 0.2
@@ -14,6 +15,7 @@ MOST_OPEN_LOGS = 200
 SEPARATOR = b"\n...\n"
 # The log may well be writable later. With any other error it will not, and its events are given up.
 PASSING_ERRORS = {errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.EMFILE, errno.ENFILE, errno.ESTALE, errno.EROFS}
+PASSING_ERRORS |= {errno.ENOTCONN, errno.ECONNABORTED, errno.ETIMEDOUT, errno.EHOSTDOWN}  # its file server is away
 
 
 class UserLogs:
@@ -24,6 +26,8 @@ class UserLogs:
         self.unsynced: dict[bytes, int] = {}  # open descriptors
         self.owed: dict[int, set[bytes]] = {}
         self.abandoned: dict[bytes, Trouble] = {}
+        self.complaint = ""  # about the last log that got stuck
+        self.in_hand = b""
         self.sync_at = self.retry_at = float("inf")
 
     def add(self, request: AppendEvents) -> None:
@@ -57,6 +61,7 @@ class UserLogs:
         return None if due == float("inf") else max(0.0, due - time.monotonic())
 
     def _write(self, path: bytes, text: bytes) -> None:
+        self.in_hand = path
         try:
             if path in self.doubtful:
                 text = missing_from(path, text)
@@ -73,12 +78,14 @@ class UserLogs:
         except OSError as error:
             if error.errno in PASSING_ERRORS:
                 self.stuck[path] = [text]
+                self.complaint = f"the log {shown(path)} cannot be written: {error.strerror}"
                 self.retry_at = min(self.retry_at, time.monotonic() + RETRY_SECONDS)
             else:
                 self.abandoned[path] = Trouble(error.strerror or "", error.errno or 0)
 
     def _sync(self) -> None:
         for path, handle in self.unsynced.items():
+            self.in_hand = path
             try:
                 if stat.S_ISREG(os.fstat(handle).st_mode):
                     os.fdatasync(handle)
@@ -87,6 +94,7 @@ class UserLogs:
             finally:
                 os.close(handle)
         self.unsynced.clear()
+        self.in_hand = b""
 
 
 def missing_from(path: bytes, text: bytes) -> bytes:

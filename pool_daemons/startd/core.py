@@ -196,7 +196,8 @@ class Startd(Core):
     @property
     def has_stopped(self) -> bool:
         """Nothing runs, and every schedd that is listening has collected its results."""
-        return self.stopping and all(run.ending and run.schedd.link is None for run in self.runs.by_scratch.values())
+        runs = self.runs.by_scratch.values()
+        return self.stopping and all(run.ending and (run.schedd.link is None or run.is_parked) for run in runs)
 
     def _clear(self, reason: str, manner: str, names: set[str] | None = None) -> None:
         for claim in list(self.claims.by_id.values()):

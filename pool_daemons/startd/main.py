@@ -1,6 +1,7 @@
 """The startd's shell."""
 
 import asyncio
+import contextlib
 import os
 import pwd
 import secrets
@@ -9,8 +10,10 @@ import time
 from pool_daemons.config import Config
 from pool_daemons.daemon.child import run_daemon
 from pool_daemons.daemon.driver import Driver
+from pool_daemons.errors import PoolError
 from pool_daemons.startd.core import Startd
 from pool_daemons.startd.host import ProbeReports, watch_host
+from pool_daemons.startd.host.resources import free_kilobytes
 from pool_daemons.startd.settings import Settings, read_settings
 from pool_daemons.wire.checkpoints import CheckpointSlots
 from pool_daemons.wire.identity import user_name
@@ -19,6 +22,9 @@ from pool_daemons.wire.message import Done
 from pool_daemons.wire.permissions import Level
 from pool_daemons.wire.requests import Drain, VacateSlots
 from pool_daemons.wire.runs import Attach
+
+WATCH_AGAIN_SECONDS = 30
+DISK_SECONDS = 10
 
 
 class StartDaemon(Driver):
@@ -40,6 +46,7 @@ class StartDaemon(Driver):
         self.serve(Level.ADMINISTRATOR, {Drain: self.drain, VacateSlots: self.vacate, CheckpointSlots: self.checkpoint})
         self.join_pool()
         self.watch(self.config)
+        self.spawn(self.follow_disk())
         self.touch()
         for account in os.listdir(core.settings.execute):
             if find_account(account):
@@ -47,6 +54,7 @@ class StartDaemon(Driver):
 
     def read(self, config: Config) -> Settings:
         settings = read_settings(config, self.address.host, user_name(os.geteuid()) if self.personal else "")
+        self.free_disk = free_kilobytes(settings.execute)
         self.log.write(*settings.machine.warnings)
         settings.machine.facts["StartdIpAddr"] = str(self.address)
         return settings
@@ -57,13 +65,28 @@ class StartDaemon(Driver):
         self.feed(self.core.reconfigure)(settings)
         self.watch(config)
 
+    async def follow_disk(self) -> None:
+        """Slots that were made while the disk was nearly full would otherwise stay too small for any job."""
+        while True:
+            await asyncio.sleep(DISK_SECONDS)
+            with contextlib.suppress(OSError, PoolError):
+                if free_kilobytes(self.core.settings.execute) > 1.25 * self.free_disk:
+                    self.configure(self.config)
+
     def watch(self, config: Config) -> None:
         if self.watcher:
             self.watcher.cancel()
+        self.watcher = self.spawn(self.keep_watching(config))
+
+    async def keep_watching(self, config: Config) -> None:
+        """Trouble in watching the host must not end the startd, and its jobs with it."""
         publish = self.feed(self.core.update_facts)
-        self.watcher = self.spawn(
-            watch_host(config, lambda: self.core.usage.job_load, publish, self.log.write, self.reports)
-        )
+        while True:
+            try:
+                await watch_host(config, lambda: self.core.usage.job_load, publish, self.log.write, self.reports)
+            except* (OSError, PoolError) as errors:
+                self.log.write(*(f"ERROR: cannot watch this host: {error}" for error in errors.exceptions))
+            await asyncio.sleep(WATCH_AGAIN_SECONDS)
 
     def settle(self) -> None:
         ads, settled = self.core.take_ads()

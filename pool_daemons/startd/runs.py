@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 JOB_ATTRIBUTES = ("JobId", "GlobalJobId", "JobStart", "JobPrio", "JobUniverse")
 CHECKPOINT_ATTRIBUTES = ("LastPeriodicCheckpoint",)
+STUCK_SECONDS, UNWANTED_SECONDS = 60, 3
 NULL = launch.raw(launch.NULL)
 
 
@@ -45,6 +46,8 @@ class Run:
     standard: Standard | None = None
     waits: bool = False  # for the other nodes of its parallel job
     is_ready: bool = False
+    is_parked: bool = False  # its result waits for its owner's files, and must not keep the host from stopping
+    exited_at: float = 0.0
     inputs: bytes = b""
     input_bytes: int = 0
     started: Started | None = None
@@ -124,6 +127,10 @@ class Runs:
                 self._spawn(run)
         elif message.action == "checkpoint":
             self.core.checkpoints.take(run)
+        elif message.action == "park":
+            run.is_parked = True
+            if run.claim:
+                self.core.claims.close(run.claim, "its job's output cannot be delivered for now")
         elif message.action == "restart":
             self._restart(run)
         else:
@@ -250,7 +257,7 @@ class Runs:
         if asks_to_save and not (run.leaving or run.standard):
             ending.how = "checkpointed"
         ending.status, ending.usage, ending.has_files = message.status, run.usage, run.transfers
-        run.stage, run.draft, run.suspended = "finishing", ending, False
+        run.stage, run.draft, run.suspended, run.exited_at = "finishing", ending, False, self.core.uptime
         self._finish(run)
 
     # From the rest of the core
@@ -269,6 +276,22 @@ class Runs:
             self.freeze(run, False)
             self.core.checkpoints.urge(run)
             self.core.policy.show_leaving(run, "Vacating")
+
+    def check_stuck(self, run: Run) -> None:
+        """Just before and after the program, only a file system that does not answer can take long."""
+        now = self.core.uptime
+        if run.stage == "running" and not run.started:
+            if now - run.executing_since > (UNWANTED_SECONDS if run.leaving else STUCK_SECONDS):
+                self.evict(
+                    run, f"its program, directory or streams did not answer on {self.core.settings.host}", "kill"
+                )
+        elif (
+            run.draft
+            and not run.transfers
+            and now - run.exited_at > (UNWANTED_SECONDS if run.leaving else STUCK_SECONDS)
+        ):
+            ending, run.draft = run.draft, None
+            self._end(run, ending)
 
     def freeze(self, run: Run, frozen: bool) -> None:
         if run.suspended != frozen:

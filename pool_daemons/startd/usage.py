@@ -41,6 +41,7 @@ class UsageWatch:
             run.suspended_seconds += elapsed if run.suspended else 0
             self.publish(run)
             self.check_durations(run)
+            core.runs.check_stuck(run)
             if disk_is_due and run.stage == "running":
                 core.send(core.runs.starter(run.account), MeasureDisk(run.scratch))
 

@@ -50,7 +50,9 @@ class Staging:
             else:
                 self._stage(name, self._aside(path) if path in self.taken else path, mode, contents)
         except OSError as error:
-            self.trouble = self.trouble or failed("write", path, error).trouble
+            trouble = failed("write", path, error).trouble
+            trouble.is_lasting = os.path.exists(path) and not os.path.isfile(path)  # a device gets no more room
+            self.trouble = self.trouble or trouble
             for _ in contents:
                 pass
 

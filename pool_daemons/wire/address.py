@@ -55,6 +55,11 @@ def own_address(config: Config) -> Address:
     return Address(config.text("IP_ADDRESS"), port, config.text("FULL_HOSTNAME").lower())
 
 
+def excuse_file(sockets: str, daemon: str) -> str:
+    """While a daemon cannot start, this holds the reason."""
+    return f"{sockets}/{daemon}.error"
+
+
 def runs_here(config: Config, daemon: str) -> bool:
     return daemon.upper() in (name.upper() for name in config.items("DAEMON_LIST"))
 

@@ -10,7 +10,7 @@ import _socket  # `socket` would add a fifth to a command's run time
 import msgpack
 
 from pool_daemons.errors import PoolError
-from pool_daemons.wire.address import SocketPath, manager_address, runs_here, socket_directory
+from pool_daemons.wire.address import SocketPath, excuse_file, manager_address, runs_here, socket_directory
 from pool_daemons.wire.framing import HEADER_BYTES, MAX_FRAME_BYTES, frame
 
 TYPE_CHECKING = False
@@ -31,10 +31,13 @@ class Unreachable(PoolError):
 
 
 class Connection:
+    local: tuple[Config, str] | None = None
+
     def __init__(self, config: Config, daemon: str) -> None:
         """Connect to a daemon on this host."""
         self.peer = f"condor_{daemon}"
         self.logs = config.text("LOG")
+        self.local = config, daemon
         self.received = bytearray()
         self.socket = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM)
         try:
@@ -95,8 +98,19 @@ class Connection:
         return wanted
 
     def _lost(self, why: str) -> Unreachable:
+        if self.local and (reason := excuse(*self.local)):
+            return Unreachable(reason)
         fix = f"It may have acted already, so look before you try again. The daemons' logs are in {self.logs}."
         return Unreachable(f"{self.peer} did not answer ({why})", fix)
+
+
+def excuse(config: Config, daemon: str) -> str:
+    try:
+        with open(excuse_file(socket_directory(config), daemon), encoding="utf-8", errors="replace") as file:
+            reason = file.read()
+    except OSError:
+        return ""
+    return reason and f"condor_{daemon} cannot start: {reason}"
 
 
 def why_absent(config: Config, daemon: str, error: OSError) -> tuple[str, str]:
@@ -105,6 +119,8 @@ def why_absent(config: Config, daemon: str, error: OSError) -> tuple[str, str]:
     cause = f"condor_{daemon} is not running on this host"
     if daemon != "master" and not runs_here(config, daemon):
         return cause, f"{daemon.upper()} is not in DAEMON_LIST here: name another host with -name, or log in to one."
+    if reason := excuse(config, daemon):
+        return reason, ""
     return cause, (
         "Start the pool (`poolctl up`, `systemctl start condor` or `condor_master`), or switch the daemon on "
         f"with `condor_on`. If it stopped by itself, {config.text('LOG')}/MasterLog says why."

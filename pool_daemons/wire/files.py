@@ -9,6 +9,7 @@ from pool_daemons.wire.message import Message
 
 CHUNK_BYTES = 512 * 1024
 WINDOW_BYTES = 4 * CHUNK_BYTES  # the most that a sender may be ahead, so no daemon on the way buffers more
+HUNG_SECONDS = 20
 MOST_REMARKS = 20
 
 # What a job's standard streams are called in a file stream.
@@ -19,6 +20,7 @@ class Trouble(Struct):
     cause: str
     errno: int = 0
     of_host: bool = False  # the execute host's fault and not the job's, so another might do better
+    is_lasting: bool = False  # though its errno suggests that waiting would help
 
 
 class Original(Struct):
@@ -100,6 +102,14 @@ class AppendEvents(Message):
 class EventsSafe(Message):
     ids: list[int]
     abandoned: dict[bytes, Trouble] = {}  # logs that cannot be written at all
+
+
+class Hindered(Message):
+    """From a shadow, again and again while something is wrong, and once empty when it no longer is."""
+
+    streams: list[int] = []  # that have waited on the file system for HUNG_SECONDS
+    hung: str = ""  # what its main thread has waited on for that long, which stops everything
+    full_log: str = ""  # why events cannot be written for now
 
 
 class SendInputs(Message):

@@ -58,13 +58,13 @@ class Network:
         return self.address if runs_here(self.config, daemon) else manager_address(self.config)
 
     def local_socket(self, daemon: str) -> socket.socket:
-        connection = socket.socket(socket.AF_UNIX)
-        connection.setblocking(False)
         try:
-            with SocketPath(self.sockets, daemon) as path:
+            with contextlib.ExitStack() as unless_connected, SocketPath(self.sockets, daemon) as path:
+                connection = unless_connected.enter_context(socket.socket(socket.AF_UNIX))
+                connection.setblocking(False)
                 connection.connect(path)
+                unless_connected.pop_all()
         except OSError as error:
-            connection.close()
             raise PoolError(f"condor_{daemon} does not answer on this host: {error.strerror}") from None
         return connection
 
@@ -163,20 +163,26 @@ def why(error: Exception) -> str:
     return getattr(error, "strerror", None) or str(error)
 
 
-def on_readable(listener: socket.socket, accepted: Callable[[socket.socket], object]) -> None:
+def on_readable(
+    listener: socket.socket, accepted: Callable[[socket.socket], object], log: Callable[[str], object] = lambda _: None
+) -> None:
     """Pass on each connection that `listener` gets, pausing while the process is out of descriptors."""
-    loop = asyncio.get_running_loop()
+    loop, quiet_until = asyncio.get_running_loop(), 0.0
 
     def listen() -> None:
         if listener.fileno() >= 0:
             loop.add_reader(listener.fileno(), accept)
 
     def accept() -> None:
+        nonlocal quiet_until
         try:
             connection, _ = listener.accept()
         except (BlockingIOError, ConnectionAbortedError):
             return
-        except OSError:
+        except OSError as error:
+            if loop.time() >= quiet_until:
+                quiet_until = loop.time() + 60
+                log(f"ERROR: callers must wait: {error.strerror}. `ulimit -n` or LimitNOFILE raises the limit.")
             loop.remove_reader(listener.fileno())
             loop.call_later(0.1, listen)
             return

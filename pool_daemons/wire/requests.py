@@ -213,6 +213,7 @@ class QueueTotals(Message):
     matched: list[int]
     mine: list[int]
     everyone: list[int]
+    warnings: list[str] = []  # why jobs are not moving, where their ads do not show it
 
 
 class QueryHistory(Query):

@@ -105,10 +105,13 @@ class Paused(Message):
 
 
 class Steer(Message):
-    """To "restart" is to run the program again in its scratch directory, after its checkpoint was saved."""
+    """To "restart" is to run the program again in its scratch directory, after its checkpoint was saved.
+
+    To "park" an ended run is to free its slot and keep its files.
+    """
 
     run: str
-    action: Literal["vacate", "remove", "hold", "kill", "suspend", "continue", "restart", "go", "checkpoint"]
+    action: Literal["vacate", "remove", "hold", "kill", "suspend", "continue", "restart", "go", "checkpoint", "park"]
 
 
 class Ended(Message):

@@ -18,12 +18,10 @@ from pool_daemons.errors import PoolError
 from pool_daemons.keys import authority, files, tokens
 from pool_daemons.poolctl.backup import archive, as_owner
 from pool_daemons.poolctl.installation import Installation
+from pool_daemons.schedd.store import FORMAT, SKIPPED_CLUSTERS
 
-QUEUE_FORMAT = 1
 COUNT_JOBS = "SELECT count(*) FROM jobs"
 KEYS = "keys"
-# Jobs that came after the backup still have their numbers in users' logs, on workers and on a checkpoint server.
-SKIPPED_CLUSTERS = 100_000
 
 
 def command(options: Namespace) -> int:
@@ -131,7 +129,7 @@ def _stage_spool(backup: zipfile.ZipFile, manifest: archive.Manifest, staging: P
 def _prepare_queue(database: Path) -> int:
     with contextlib.closing(sqlite3.connect(database)) as queue, queue:
         (found,) = queue.execute("PRAGMA user_version").fetchone()
-        if found > QUEUE_FORMAT:
+        if found > FORMAT:
             raise PoolError(f"its queue is in format {found}", "Install the version that wrote it.")
         owners = "SELECT DISTINCT owner, uid FROM clusters WHERE id IN (SELECT cluster FROM jobs)"
         for name, uid in queue.execute(owners).fetchall():

@@ -1,0 +1,61 @@
+"""The last configuration that a daemon accepted, so that a restart after a bad edit does not leave it down.
+
+It lies in a memory file that the master holds, and so lasts as long as the master does.
+"""
+
+import contextlib
+import marshal
+import os
+
+from pool_daemons import config as configuration
+from pool_daemons.config import Config
+from pool_daemons.config.settings import Setting
+from pool_daemons.errors import PoolError
+
+Snapshot = dict[str, tuple[str, str, str, int, str]]
+
+
+class Fallback:
+    def __init__(self, handle: int) -> None:
+        self.handle = handle
+        self.accepted: Snapshot | None = None
+        self.rejected: Snapshot | None = None
+        self.complaint = ""
+        with contextlib.suppress(EOFError, ValueError):  # it is empty, or its writer was killed
+            self.accepted, self.rejected, self.complaint = marshal.loads(os.pread(handle, os.fstat(handle).st_size, 0))
+
+    def choose(self, subsystem: str) -> tuple[Config, str]:
+        """With what is wrong in the files, if they are passed over."""
+        try:
+            config = configuration.load(subsystem)
+        except PoolError as error:
+            if self.accepted is None:
+                raise
+            return restored(subsystem, self.accepted), str(error)
+        if self.accepted is not None and snapshot(config) == self.rejected:
+            return restored(subsystem, self.accepted), self.complaint
+        return config, ""
+
+    def accept(self, config: Config) -> None:
+        self.accepted = snapshot(config)
+        self._save()
+
+    def reject(self, config: Config, error: PoolError) -> None:
+        """If the accepted one fails too, then the edit was not to blame."""
+        self.rejected = None if snapshot(config) == self.accepted else snapshot(config)
+        self.complaint = str(error)
+        self._save()
+
+    def _save(self) -> None:
+        rejected = None if self.rejected == self.accepted else self.rejected
+        os.pwrite(self.handle, marshal.dumps((self.accepted, rejected, self.complaint)), 0)
+
+
+def snapshot(config: Config) -> Snapshot:
+    return {key: (each.name, each.text, each.path, each.line, each.via) for key, each in config.assigned.items()}
+
+
+def restored(subsystem: str, settings: Snapshot) -> Config:
+    config = Config(subsystem, os.environ)
+    config.assigned, config.loading = {key: Setting(*fields) for key, fields in settings.items()}, False
+    return config
