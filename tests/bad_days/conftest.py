@@ -1,0 +1,3 @@
+from bad_days.bad_day_host import site
+
+__all__ = ["site"]

@@ -1,0 +1,100 @@
+import psutil
+import pytest
+from pools import ABORTED, EXECUTING, SUBMITTED, TERMINATED, until
+
+TRANSFER = "should_transfer_files = yes\n"
+WHOLE_STORY = [SUBMITTED, EXECUTING, TERMINATED]
+
+
+def test_output_waits_for_room_without_a_slot_and_nothing_runs_twice(site):
+    site.small_disk("data", "ada")
+    site.up()
+    settings = f"{TRANSFER}executable = /bin/echo\narguments = result $(Process)\nlog = log\n"
+    with site.full("data"):
+        cluster = site.queue("ada", f"{settings}output = /srv/data/out.$(Process)", 8)
+        until(lambda: "/srv/data/out." in site.warnings("ada"))
+        assert "No space left" in site.warnings("ada")
+        site.assert_serves("bob")
+        assert "1" in site.queued("ada", "JobStatus") and "5" not in site.queued("ada", "JobStatus")
+    site.run("ada", "condor_wait", "-wait", "50", "log")
+    assert [(site.files / f"data/out.{n}").read_text() for n in range(8)] == [f"result {n}\n" for n in range(8)]
+    assert sorted(site.story("home/ada/log", cluster)) == sorted(WHOLE_STORY * 8)
+    assert site.warnings("ada") == ""
+
+
+@pytest.mark.slow
+def test_removing_a_job_whose_output_waits_lets_its_owner_go_on(site):
+    site.small_disk("data", "ada")
+    site.up()
+    with site.full("data"):
+        job = site.submit("ada", "echo result", f"{TRANSFER}output = /srv/data/out")
+        until(lambda: site.warnings("ada"))
+        site.run("ada", "condor_rm", job)
+        site.assert_serves("ada")
+        assert site.story("home/ada/log", job)[-1] == ABORTED
+
+
+@pytest.mark.slow
+def test_events_wait_for_room_in_the_log_even_through_a_restart(site):
+    site.small_disk("data", "ada")
+    site.up()
+    with site.full("data"):
+        job = site.submit("ada", "echo result", f"{TRANSFER}log = /srv/data/log")
+        until(lambda: "the log /srv/data/log cannot be written: No space left" in site.warnings("ada"))
+        site.assert_serves("bob")
+        until(lambda: not site.queued("ada", "JobStatus"))
+        site.stop()
+        site.up()
+        until(lambda: site.warnings("ada"))
+    until(lambda: site.story("data/log", job) == WHOLE_STORY and not site.warnings("ada"))
+
+
+@pytest.mark.slow
+def test_a_full_spool_is_reported_to_the_submit_that_finds_it_and_survives_a_restart(site):
+    site.small_disk("spool", "condor")
+    site.up("SPOOL = /srv/spool")
+    running = site.submit("bob", "until [ -e /srv/go ]; do sleep 0.1; done; echo result", TRANSFER)
+    until(lambda: EXECUTING in site.story("home/bob/log", running))
+    with site.full("spool"):
+        refusal = site.refusal("ada", "condor_submit", "executable=/bin/true", "-queue", "500")
+        assert "disk is full" in refusal and "free some space" in refusal
+        assert "disk is full" in site.warnings("bob")
+        next(child for child in psutil.Process(site.master.pid).children() if child.name() == "condor_schedd").kill()
+        site.write("go", "")
+        until(lambda: "disk is full" in site.warnings("bob"))
+    assert site.output_of("bob", running) == "result\n"
+    assert site.story("home/bob/log", running) == WHOLE_STORY
+    site.assert_serves("ada")
+
+
+@pytest.mark.slow
+def test_a_full_scratch_disk_sets_the_host_aside_and_holds_no_job(site):
+    site.small_disk("execute", "condor")
+    site.up("EXECUTE = /srv/execute\nRESERVED_DISK = 0")
+    with site.full("execute"):
+        job = site.submit("ada", "echo result", f"{TRANSFER}request_disk = 100")
+        until(lambda: "No space left" in site.run("ada", "condor_status", "-af", "SetAsideReason"))
+        until(lambda: site.queued("ada", "JobStatus") == ["1"])
+        assert "No space left" in site.queued("ada", "VacateReason")[0]
+    until(lambda: site.story("home/ada/log", job) == WHOLE_STORY, 90)
+
+
+@pytest.mark.slow
+def test_a_host_that_started_with_a_full_scratch_disk_offers_it_once_there_is_room(site):
+    site.small_disk("execute", "condor")
+    with site.full("execute"):
+        site.up("EXECUTE = /srv/execute\nRESERVED_DISK = 0")
+        job = site.submit("ada", "echo result", f"{TRANSFER}request_disk = 100")
+        assert "Disk" in site.run("ada", "condor_q", "-better-analyze", job)
+        assert site.run("ada", "condor_status", "-af", "Disk") == "0\n"
+    assert site.output_of("ada", job) == "result\n"
+
+
+@pytest.mark.slow
+def test_full_daemon_logs_stop_nothing_and_own_up_to_the_gap(site):
+    site.small_disk("pool/log", "condor")
+    with site.full("pool/log"):
+        site.up()
+        site.assert_serves("ada")
+    site.assert_serves("bob")
+    assert "line(s) were lost" in site.log("SchedLog") and "line(s) were lost" in site.log("StartLog")
