@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pool_daemons.ckpt_server.shelves import Shelves
 from pool_daemons.daemon.child import Daemon, run_daemon
 from pool_daemons.daemon.helper import MOST_THREADS, Cancelled, Stream
+from pool_daemons.daemon.memory import keep_buffers
 from pool_daemons.disk import sync_path
 from pool_daemons.errors import PoolError
 from pool_daemons.transfer import sets
@@ -50,6 +51,7 @@ class CheckpointServer(Daemon):
             self.shelves = Shelves(directory)
         except OSError as error:
             raise PoolError(f"cannot use {directory}: {error.strerror}", "Check CKPT_SERVER_DIR.") from None
+        keep_buffers()
         self.threads = ThreadPoolExecutor(MOST_THREADS)
         self.movers: dict[Link, Mover] = {}
         self.news = asyncio.Event()
