@@ -16,6 +16,7 @@ from pool_daemons.negotiator.shapes import Shape
 from pool_daemons.negotiator.shares import Ledger
 from pool_daemons.negotiator.slots import Slots
 from pool_daemons.negotiator.turns import Stopwatch, Turns
+from pool_daemons.negotiator.visits import Visits
 from pool_daemons.wire.matching import Advertise, Declined, Demand, Demands, Significant
 
 __all__ = ["Matchmaker", "Policy"]
@@ -50,6 +51,7 @@ class Matchmaker:
         self._reservations = Reservations(self.ledger, self.slots, self.matches)
         self._reviews = Reviews(self.slots, self._turns, stopwatch)
         self._gangs = Gangs(self.slots, self._outbox, self._start_waiting)
+        self._visits = Visits(self.slots)
         self._significant: list[str] = []
         self._names_sifted = 0
         self._now = self._next_tick = self._next_tidy = 0.0
@@ -86,11 +88,15 @@ class Matchmaker:
         self._collector_away = False
         for change in message.changes:
             self.slots.apply(change)
+            self._visits.notice(change)
+            if change.gone:
+                self.matches.doubt(self.slots.promised_on(change.name))
         for claim in message.settled:
             self.matches.settle(claim)
 
     def collector_lost(self) -> None:
         self.slots.clear()
+        self.matches.doubt(self.matches.pending())
         self._collector_away = True
         self._collector_returned = False
         self._confirm_by = None
@@ -150,7 +156,8 @@ class Matchmaker:
         self.matches.decline(link, message.claim, message.failed)
 
     def schedd_lost(self, link: Hashable) -> None:
-        """Its pending matches stay so: it may have passed them to a startd already."""
+        """Its pending matches stay so for a moment: it may have passed them to a startd already."""
+        self.matches.doubt(self.matches.pending(link))
         if schedd := self.schedds.pop(link, None):
             for group in list(schedd.groups.values()):
                 self._end(group)
@@ -178,6 +185,7 @@ class Matchmaker:
             reclaim = self._reclaim()
             reclaim.repay(overdrafts)
             self._outbox += reclaim.messages()
+        self._outbox += self._visits.remind(self.schedds.values(), now)
         self.ledger.post(now)
         messages = self._outbox.copy()
         self._outbox.clear()
@@ -189,7 +197,7 @@ class Matchmaker:
     def next_wake(self) -> float | None:
         if self._turns.busy:
             return self._now
-        deadlines = self.matches.deadlines()
+        deadlines = self.matches.deadlines() + self._visits.deadlines()
         if (review := self._reviews.deadline(self._now)) is not None:
             deadlines.append(max(review, self._now))
         if any(schedd.groups for schedd in self.schedds.values()):
@@ -198,7 +206,9 @@ class Matchmaker:
 
     def _pass_time(self, now: float) -> bool:
         """Returns whether a tick was due."""
-        self._now = now
+        set_back, self._now = max(0.0, self._now - now), now
+        if set_back:
+            self._rewind(set_back)
         for shape in self.matches.pass_time(now):
             self._wake(shape)
         if self._collector_returned:
@@ -206,7 +216,7 @@ class Matchmaker:
         if self._confirm_by is not None and now >= self._confirm_by:
             self._confirm_by = None
             self.slots.drop_unconfirmed()
-        if self._next_tick - TICK <= now < self._next_tick:  # unless the clock has been set back
+        if now < self._next_tick:
             return False
         self._next_tick = now + TICK
         self.slots.offers.pass_time()
@@ -215,6 +225,16 @@ class Matchmaker:
         self._reviews.repeat()
         self._tidy(now)
         return True
+
+    def _rewind(self, seconds: float) -> None:
+        """The clock has been set back, and nothing that waits must wait longer for that."""
+        self.matches.rewind(seconds)
+        self._reservations.rewind(seconds)
+        self._next_tick = self._next_tidy = 0.0
+        self._confirm_by = self._confirm_by and self._confirm_by - seconds
+        for schedd in self.schedds.values():
+            for group in schedd.groups.values():
+                group.waiting_since = group.gave_up_at = None
 
     def _tidy(self, now: float) -> None:
         """Forget shapes that are out of use, and with them the reasons that they gave to tell slots apart."""

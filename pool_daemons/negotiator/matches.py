@@ -1,8 +1,8 @@
 """Matches from when they are sent until the startd has answered."""
 
 import heapq
-from collections import OrderedDict
-from collections.abc import Hashable, Sequence
+from collections import OrderedDict, deque
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import count
 
@@ -18,6 +18,7 @@ from pool_daemons.wire.message import Message
 Outbox = list[tuple[Hashable, Message]]
 
 PENDING_SECONDS = 30.0
+DOUBT_SECONDS = 1.0  # for word of a match to come, once a daemon that was to carry it has gone
 
 
 @dataclass(slots=True)
@@ -42,6 +43,8 @@ class Matches:
         self._pending = 0
         self._evictions: dict[str, Slot] = {}
         self._refused: list[Sent] = []
+        self._doubted: list[str] = []
+        self._doubts: deque[tuple[float, list[str]]] = deque()  # each with when it ends
         self._pauses: list[tuple[float, int, Shape]] = []
         self._pause_numbers = count()
 
@@ -92,8 +95,21 @@ class Matches:
             if failed:
                 self._refused.append(sent)
 
+    def doubt(self, claims: Iterable[str]) -> None:
+        self._doubted += claims
+
+    def pending(self, link: Hashable = None) -> list[str]:
+        """All, or those that went to one schedd."""
+        return [claim for claim, sent in self._sent.items() if sent.pending and link in (None, sent.group.schedd.link)]
+
     def pass_time(self, now: float) -> list[Shape]:
         """Give up on old matches. Returns the shapes that may again be offered a slot that refused them."""
+        if self._doubted:
+            self._doubts.append((now + DOUBT_SECONDS, self._doubted))
+            self._doubted = []
+        while self._doubts and self._doubts[0][0] <= now:
+            for claim in self._doubts.popleft()[1]:
+                self.settle(claim)
         while self._sent and self._sent[oldest := next(iter(self._sent))].expires <= now:
             self.settle(oldest)
             del self._sent[oldest]
@@ -106,9 +122,17 @@ class Matches:
             pardoned.append(heapq.heappop(self._pauses)[-1])
         return pardoned
 
+    def rewind(self, seconds: float) -> None:
+        for sent in self._sent.values():
+            sent.expires -= seconds
+        for shape in {shape for _, _, shape in self._pauses}:
+            shape.refusals.clear()
+        self._doubts = deque((until - seconds, claims) for until, claims in self._doubts)
+        self._pauses = [(until - seconds, number, shape) for until, number, shape in self._pauses]
+
     def deadlines(self) -> list[float]:
         oldest = [next(iter(self._sent.values())).expires] if self._pending else []
-        return oldest + [pause[0] for pause in self._pauses[:1]]
+        return oldest + [waits[0][0] for waits in (self._pauses, self._doubts) if waits]
 
 
 def charge_for(group: Group, verdict: Verdict) -> Charge:

@@ -89,6 +89,11 @@ class Reservations:
                 group.gave_up_at = now
                 self._ledger.stop_setting_aside(group)
 
+    def rewind(self, seconds: float) -> None:
+        for reservation in self._on.values():
+            reservation.expires -= seconds
+        self._set_aside_until = {group: until - seconds for group, until in self._set_aside_until.items()}
+
     def collect(self, changed: list[Slot], now: float) -> None:
         """Match wherever the room is now there."""
         for slot in changed:

@@ -171,6 +171,9 @@ class Slots:
         self._promised.setdefault(name, {})[claim] = needs
         self._touch(name)
 
+    def promised_on(self, name: str) -> Iterable[str]:
+        return self._promised.get(name, ())
+
     def end_promise(self, name: str, claim: str) -> None:
         discard(self._promised, name, claim)
         self._touch(name)

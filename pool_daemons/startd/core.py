@@ -91,6 +91,7 @@ class Startd(Core):
         for unknown in sorted(schedd.runs.keys() - set(message.runs)):
             self.runs.forget(schedd, messages.Forget(unknown))
         schedd.link, self.by_link[link] = link, schedd
+        self._show_awaited()
         self.send(link, messages.Attached(list(schedd.runs)))
         for run in schedd.runs.values():
             if run.started:
@@ -114,6 +115,13 @@ class Startd(Core):
             self.runs.drop_stream(run)
             self.after(messages.lease_seconds(run.job) - silence, partial(self._lease_ended, run, schedd.absences))
         self.after(RESULT_KEEP_SECONDS, partial(self._give_up_on, schedd, schedd.absences))
+        self._show_awaited()
+
+    def _show_awaited(self) -> None:
+        """The negotiator reminds those schedds, which may think that they have finished here."""
+        names = ",".join(schedd.name for schedd in self.schedds.values() if schedd.runs and schedd.link is None)
+        if names != self.slots.facts.get("AwaitedSchedds", ""):
+            self.slots.update_facts({"AwaitedSchedds": names or None})
 
     def _lease_ended(self, run: Run, absence: int) -> None:
         if run.schedd.absences == absence and run.claim:
@@ -125,6 +133,7 @@ class Startd(Core):
                 if run.claim is None:
                     self.note(f"Discarding the result of job {run.id}, since {schedd.name} never came for it")
                     self.runs.forget(schedd, messages.Forget(run.id))
+            self._show_awaited()
 
     def _if_attached(self, act: Callable[[Schedd, Any], object], link: object, message: Message) -> None:
         if schedd := self.by_link.get(link):
