@@ -1,19 +1,32 @@
-"""A simulated pool under random work and faults, and what must hold of it whatever the seed."""
+"""A simulated pool, and what its users do."""
 
-from collections import Counter, defaultdict
+from contextlib import contextmanager
 
-from simulation.hosts import SimCollector, SimNegotiator, SimSchedd, SimStartd
+from simulation.execute_host import CHECKPOINT_EXIT_CODE, SimStartd
+from simulation.invariants import Witness, check_pool
+from simulation.manager import COLLECTOR, NEGOTIATOR, SimCollector, SimNegotiator
+from simulation.submit_host import Disk, SimSchedd
 from simulation.world import World
 
-from pool_daemons.jobs.status import COMPLETED, HELD, NODE_MARK, PARALLEL, REMOVED
-from pool_daemons.schedd.store import Store
+from pool_daemons.jobs.status import HELD, PARALLEL, STANDARD
 from pool_daemons.schedd.submissions import Submission, User
 from pool_daemons.wire.message import Done
-from pool_daemons.wire.requests import AddJobs, Drain, Selection, VacateSlots
+from pool_daemons.wire.requests import AddJobs
 
 USERS = [User("ada", 1001), User("guest", 1002)]
-STORMY_SECONDS = 300
-CALM_SECONDS = 3000
+SHELLS = {shell.kind: shell for shell in (SimCollector, SimNegotiator, SimSchedd, SimStartd)}
+CALM_SECONDS = 6000
+NEVER = 1e9
+
+PLAIN = {"Cmd": "/bin/work", "Iwd": "/home", "UserLog": "log", "Checkpoints": 0}
+PLAIN |= {"Requirements": ("TARGET.Cpus >= RequestCpus",)}
+SELF_CHECKPOINTING = {"Checkpoints": 2, "SuccessCheckpointExitCode": CHECKPOINT_EXIT_CODE}
+RELINKED = {"JobUniverse": STANDARD, "ShouldTransferFiles": "YES"}
+
+
+def parallel(nodes, cpus=1, waits=True):
+    policy = {"ParallelShutdownPolicy": "WAIT_FOR_ALL"} if waits else {}
+    return {"JobUniverse": PARALLEL, "MinHosts": nodes, "RequestCpus": cpus, "RequestMemory": 1024} | policy
 
 
 class Acknowledgement:
@@ -22,183 +35,113 @@ class Acknowledgement:
 
 
 class SimPool:
-    def __init__(self, seed, hosts=3):
+    def __init__(self, seed, hosts=3, cpus=4, gathering_seconds=NEVER):
+        """By default parallel jobs never give up the slots that they have gathered, so that a deadlock shows."""
         self.world = World(seed)
         self.random = self.world.random
-        self.store = Store(":memory:")
-        self.journal, self.user_log, self.outputs = [], [], {}
-        self.accepted, self.removed, self.transferring = set(), set(), set()
-        self.live, self.succeeded = set(), set()
-        self.starts = Counter()
-        self.clock_errors = defaultdict(float)
-        self.collector, self.negotiator, self.schedd = SimCollector(self), SimNegotiator(self), SimSchedd(self)
-        self.startds = {}
-        for number in range(hosts):
-            self.start_startd(f"worker{number}")
+        self.cpus, self.gathering_seconds = cpus, gathering_seconds
+        self.witness = Witness()
+        self.disks = {"submit0": Disk(), "submit1": Disk()}
+        self.workers = [f"worker{number}" for number in range(hosts)]
+        self.daemons = {}
+        schedds, startds = (f"schedd@{host}" for host in self.disks), (f"startd@{host}" for host in self.workers)
+        for name in COLLECTOR, NEGOTIATOR, *schedds, *startds:
+            self.start(name)
 
-    def start_startd(self, host):
-        self.startds[host] = SimStartd(self, host, partitionable=not host.endswith("1"))
+    def start(self, name):
+        kind, _, host = name.partition("@")
+        self.daemons[name] = SHELLS[kind](self, host)
 
-    def process_started(self, job):
-        """A node of a parallel job is named as in 12.0n3."""
-        assert job not in self.live, f"two live runs of job {job}"
-        self.live.add(job)
-        self.starts[job.removesuffix("n0")] += "n" not in job.removesuffix("n0")
+    @property
+    def schedds(self):
+        return [self.daemons[f"schedd@{host}"] for host in self.disks]
 
-    def process_ended(self, job, status):
-        self.live.remove(job)
-        if status == 0:
-            self.succeeded.add(job.removesuffix("n0"))
+    @property
+    def schedd(self):
+        return self.schedds[0]
 
-    # Users
+    @property
+    def startds(self):
+        return {host: self.daemons[f"startd@{host}"] for host in self.workers}
 
-    def submit(self, count=None, user=None, attributes=None, durations=(0.001, 0.001, 1, 10, 150)):
-        schedd, choose = self.schedd, self.random.choice
+    def submit(self, count, user, attributes, durations, host=0):
+        """What `attributes` leaves open is drawn at random."""
+        schedd, choose = self.schedds[host], self.random.choice
         if not schedd.alive:
             return
-        user, transfer = user or choose(USERS), choose(["YES", "NO"])
-        submission = Submission(user, schedd.core.settings, schedd.core.queue)
-        cluster = submission.new_cluster()
-        names = [f"{cluster}.{proc}" for proc in range(count or self.random.randint(1, 8))]
-        shared = {
-            "Cmd": "/bin/work",
-            "Iwd": "/home",
-            "UserLog": "log",
-            "ShouldTransferFiles": transfer,
+        drawn = {
+            "ShouldTransferFiles": choose(["YES", "NO"]),
             "RequestCpus": choose([1, 1, 2, 4]),
             "RequestMemory": choose([128, 1024, 2048]),
             "JobPrio": choose([0, 0, 1]),
             "JobLeaseDuration": choose([20, 60]),
             "KeepClaimIdle": choose([0, 0, 3]),
-            "Requirements": ("TARGET.Cpus >= RequestCpus",),
         } | choose([{}, {}, {"JobMaterializeLimit": 2}])
-        shared |= attributes or {}
-        node = ""
-        if attributes is None and self.random.random() < 0.2:
-            shared |= {"JobUniverse": PARALLEL, "MinHosts": choose([1, 2, 4]), "RequestCpus": choose([1, 2])}
-            shared |= {"RequestMemory": 1024, "ParallelShutdownPolicy": choose(["WAIT_FOR_ALL", ""])}
-            node, names = f"n{NODE_MARK}", names[:3]
-        jobs = [{"Args": f"{name}{node} {choose(durations)}"} for name in names]
-
-        def accept():
-            self.accepted.update(names)
-            self.transferring.update(names if transfer == "YES" and not node else ())
+        jobs = [{"Seconds": choose(durations)} for _ in range(count)]
 
         def commit():
-            submission.add(AddJobs(cluster, jobs, shared), schedd.core.now)
+            submission = Submission(user, schedd.core.settings, schedd.core.queue)
+            cluster = submission.new_cluster()
+            submission.add(AddJobs(cluster, jobs, PLAIN | drawn | attributes), schedd.core.now)
             schedd.core.starts.admit(*submission.take())
-            schedd.core.logs.tell_when_written(user.name, Acknowledgement(accept))
+            names = [f"{cluster}.{proc}" for proc in range(count)]
+            schedd.core.logs.tell_when_written(user.name, Acknowledgement(lambda: schedd.disk.accepted.update(names)))
 
         schedd.feed(commit)
 
     def act(self):
-        core = self.schedd.core
-        if not self.schedd.alive or not (jobs := list(core.queue)):
+        choose = self.random.choice
+        if not (busy := [schedd for schedd in self.schedds if schedd.alive and list(schedd.core.queue)]):
             return
-        job = self.random.choice([job for job in jobs if job.run] * 5 + jobs)
+        schedd = choose(busy)
+        core, jobs = schedd.core, list(schedd.core.queue)
+        job = choose([job for job in jobs if job.run] * 5 + jobs)
 
         def remove():
             core.actions.remove(job, "a whim")
-            core.send(Acknowledgement(lambda: self.removed.add(str(job))), Done())
+            core.send(Acknowledgement(lambda: schedd.disk.removed.add(str(job))), Done())
 
-        deeds = [
-            remove,
-            lambda: core.actions.hold(job, "a whim", 1),
-            lambda: core.actions.hold(job, "a whim", 1) and core.actions.release(job, "another"),
-            lambda: core.actions.edit(job, {"JobPrio": self.random.randint(-1, 2)}),
-            lambda: core.actions.steer(job, "vacate"),
-        ]
-        self.schedd.feed(self.random.choice(deeds))
+        deeds = {
+            "remove": remove,
+            "force out": lambda: (remove(), core.actions.force_remove(job)),
+            "hold": lambda: core.actions.hold(job, "a whim", 1),
+            "hold and release": lambda: core.actions.hold(job, "a whim", 1) and core.actions.release(job, "another"),
+            "edit": lambda: core.actions.edit(job, {"JobPrio": self.random.randint(-1, 2)}),
+            "vacate": lambda: core.actions.steer(job, "vacate"),
+            "checkpoint all": lambda: [core.actions.steer(each, "checkpoint") for each in jobs],
+        }
+        deed = choose(list(deeds))
+        self.world.note(schedd.name, f"a user: {deed} {job}")
+        schedd.feed(deeds[deed])
 
     def release_all(self):
-        core = self.schedd.core
-        self.schedd.feed(lambda: [core.actions.release(job, "at last") for job in core.queue if job.status == HELD])
+        def release(core):
+            for job in [job for job in core.queue if job.status == HELD and job.lookup("holdreasoncode") == 1]:
+                core.actions.release(job, "at last")
 
-    # Faults
+        for schedd in self.schedds:
+            schedd.later(0, schedd.feed, release, schedd.core)
 
-    def fault(self):
-        world, choose = self.world, self.random.choice
-        host, outage = choose(list(self.startds)), choose([0.05, 3, 40, 130])
-        startd = self.startds[host]
+    def is_empty(self):
+        return all(schedd.alive and not schedd.core.queue.clusters for schedd in self.schedds)
 
-        def crash(process, restart):
-            if process.alive:
-                process.die()
-                world.after(outage, restart)
-
-        def drain():
-            startd.feed(startd.core.order_drain, Drain(resume=True))
-
-        faults = {
-            "schedd": lambda: crash(self.schedd, lambda: setattr(self, "schedd", SimSchedd(self))),
-            "collector": lambda: crash(self.collector, lambda: setattr(self, "collector", SimCollector(self))),
-            "negotiator": lambda: crash(self.negotiator, lambda: setattr(self, "negotiator", SimNegotiator(self))),
-            "startd": lambda: crash(startd, lambda: self.start_startd(host)),
-            "partition": lambda: world.partition(choose([host, host, "submit", "manager"]), outage),
-            "shadow": lambda: self.schedd.alive and self.schedd.kill_a_helper(),
-            "starter": lambda: startd.alive and startd.kill_a_helper(),
-            "clock": lambda: self.clock_errors.update({choose([host, "submit"]): self.random.uniform(-4000, 4000)}),
-            "vacate": lambda: startd.alive and startd.feed(startd.core.vacate, VacateSlots()),
-            "drain": lambda: startd.alive and drain(),
-        }
-        name = choose(list(faults))
-        self.journal.append(f"{world.time:10.3f} fault: {name} ({host}, {outage} s)")
-        faults[name]()
-
-    def storm(self, submits=10, acts=12, faults=12):
-        """Faults fall just after work as often as not, when the most is in flight."""
-        moments = [self.random.uniform(1, STORMY_SECONDS) for _ in range(submits)]
-        for moment in moments:
-            self.world.after(moment, self.submit)
-        for action in [self.act] * acts + [self.fault] * faults:
-            soon = self.random.choice(moments) + self.random.expovariate(50)
-            self.world.after(self.random.choice([soon, self.random.uniform(1, STORMY_SECONDS)]), action)
-        self.world.run_until(STORMY_SECONDS + 135)
-
-    def calm(self, seconds=CALM_SECONDS):
+    def calm(self, seconds=CALM_SECONDS, afterwards=130):
+        """Returns when the queues were found empty."""
+        world = self.world
+        world.traps.clear()
         self.release_all()
-        deadline = self.world.time + seconds
-        while self.schedd.core.queue.clusters and self.world.time < deadline:
-            self.world.run_until(self.world.time + 30)
-        self.world.run_until(self.world.time + 130)
-
-    # What must hold
+        world.run_until(world.time + seconds, self.is_empty)
+        emptied = world.time
+        world.run_until(emptied + afterwards)
+        return emptied
 
     def check(self):
-        core = self.schedd.core
-        assert not list(core.queue), f"jobs are stuck: {[(str(job), job.status, job.run) for job in core.queue]}"
-        history = list(self.store.history(Selection(), "", forwards=True))
-        statuses = {str(job): job.status for job in history}
-        assert len(statuses) == len(history), "a job is in history twice"
-        assert self.accepted <= statuses.keys(), f"acknowledged jobs were lost: {self.accepted - statuses.keys()}"
-        stories = defaultdict(list)
-        for event in self.user_log:
-            code, job = event.split()[:2]
-            stories[".".join(str(int(part)) for part in job.strip("()").split(".")[:2])].append(int(code))
-        assert stories.keys() == statuses.keys()
-        for job, status in statuses.items():
-            story = stories[job]
-            assert [code for code in story if code in (0, 5, 9)] == [0, {COMPLETED: 5, REMOVED: 9}[status]], (
-                job,
-                story,
-            )
-            assert story[0] == 0 and story[-1] in (5, 9), (job, story)
-            assert status == REMOVED or (job in self.succeeded and job not in self.removed), job
-            if status == COMPLETED and job in self.transferring:
-                assert self.outputs[job] == f"{job}: 0"
-        assert not self.live
-        assert not self.store.load().events and not core.claims.by_id and not core.streams.routes
-        for startd in self.startds.values():
-            assert not startd.core.claims.by_id and not startd.core.streams.routes
+        check_pool(self)
 
-
-def simulate(seed):
-    pool = SimPool(seed)
-    try:
-        pool.storm()
-        pool.calm()
-        pool.check()
-    except Exception as error:
-        error.add_note("\n".join([f"Seed {seed}; its last events:", *pool.journal[-40:]]))
-        raise
-    return pool
+    @contextmanager
+    def explained(self, replay):
+        try:
+            yield self
+        except Exception as error:
+            error.add_note("\n".join([f"To replay: {replay}", "Its last events:", *self.world.journal[-60:]]))
+            raise

@@ -18,7 +18,7 @@ def run(broken, count, seconds, attributes=None):
     pool.world.after(5, pool.submit, count, ADA, SMALL | (attributes or {}), [seconds])
     pool.world.run_until(10)
     pool.calm(6000)
-    return pool, list(pool.store.history(Selection(), "", forwards=True))
+    return pool, list(pool.schedd.disk.store.history(Selection(), "", forwards=True))
 
 
 @pytest.mark.parametrize("seconds", [0.001, 1, 100])

@@ -2,6 +2,7 @@
 
 import pytest
 from simulation.pool import USERS, SimPool
+from simulation.storms import random_fault
 
 from pool_daemons.errors import PoolError
 from pool_daemons.jobs.attributes import ATTRIBUTES
@@ -12,7 +13,7 @@ from pool_daemons.wire.link import encode
 
 NAMES = {*ATTRIBUTES, *(command.attribute for command in COMMANDS.values() if command.summary)}
 NAMES |= {"NextRequestMemory", "MaxRequestMemory", "DAGManJobId", "Env", "RequestWidgets", "MATCH_EXP_Out"}
-NAMES -= {"", "Arguments"}  # the stand-in for procd reads the arguments
+NAMES -= {""}
 VALUES = [
     True,
     0,
@@ -48,15 +49,15 @@ def test_no_value_of_any_attribute_upsets_a_core(seed):
             return
 
     def edit():
-        for job in list(pool.schedd.core.queue):
+        for job in list(pool.schedd.core.queue) if pool.schedd.alive else ():
             changes = {name: value for name, value in oddities().items() if name.lower() not in UNEDITABLE}
             if pool.schedd.core.queue.holds(job):
                 pool.schedd.feed(pool.schedd.core.actions.edit, job, changes)
 
     for second in range(1, 13):
         pool.world.after(second, submit)
-        pool.world.after(second + 0.5, chance.choice([edit, pool.act, pool.release_all, pool.fault]))
+        pool.world.after(second + 0.5, chance.choice([edit, pool.act, pool.release_all, lambda: random_fault(pool)]))
     pool.world.run_until(150)
-    assert pool.user_log
+    assert pool.schedd.disk.user_log
     assert all(encode(job.to_wire()) for job in pool.schedd.core.queue)
     assert rows_for(pool.schedd.core.take()[0])

@@ -1,58 +1,73 @@
 """SIMULATION_SEEDS=FIRST:LAST runs other seeds, or replays one."""
 
 import os
+import subprocess
+import sys
 from collections import Counter
+from pathlib import Path
 
 import pytest
-from simulation.pool import USERS, SimPool, simulate
+from simulation.manager import NEGOTIATOR
+from simulation.pool import USERS, SimPool
+from simulation.storms import simulate, storm
 from simulation.world import EPOCH
 
 from pool_daemons.negotiator.policy import Policy
 from pool_daemons.negotiator.priorities import change_account
 from pool_daemons.wire.requests import SetPriority
 
-FIRST, LAST = map(int, os.environ.get("SIMULATION_SEEDS", "1:60").split(":"))
+if chosen := os.environ.get("SIMULATION_SEEDS"):
+    first, last = map(int, chosen.split(":"))
+    SEEDS = list(range(first, last + 1))
+else:
+    SEEDS = [*range(1, 31), *(pytest.param(seed, marks=[pytest.mark.slow, pytest.mark.ci]) for seed in range(31, 301))]
 
 
-@pytest.mark.parametrize("seed", range(FIRST, LAST + 1))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_every_job_ends_once_whatever_fails(seed):
     simulate(seed)
 
 
-def test_a_seed_replays_exactly():
-    assert simulate(7).journal == simulate(7).journal
+def test_a_seed_replays_exactly_in_another_process():
+    script = "from simulation.storms import simulate; print(*simulate(7).world.journal, sep='\\n')"
+    replay = subprocess.run(
+        [sys.executable, "-c", script], cwd=Path(__file__).parents[1], capture_output=True, text=True
+    )
+    assert replay.stdout.splitlines() == simulate(7).world.journal
 
 
-def test_without_faults_each_job_runs_once():
-    pool = SimPool(seed=1)
-    pool.storm(submits=20, acts=0, faults=0)
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_without_faults_each_job_runs_once(seed):
+    pool = SimPool(seed)
+    storm(pool, submits=20, acts=0, faults=0)
     pool.calm()
     pool.check()
-    assert +pool.starts == dict.fromkeys(pool.accepted, 1)
+    assert pool.witness.starts == {(host, job): 1 for host, disk in pool.disks.items() for job in disk.accepted}
 
 
 @pytest.mark.slow
 @pytest.mark.timeout(900)
 def test_a_thousand_hosts():
     pool = SimPool(seed=1, hosts=1000)
-    pool.world.after(1, pool.submit, 3000)
-    pool.storm(faults=100)
+    pool.world.after(1, pool.submit, 3000, USERS[0], {}, [0.001, 1, 10, 150])
+    storm(pool, faults=100)
     pool.calm()
     pool.check()
-    assert len(pool.accepted) > 3000
+    assert len(pool.schedd.disk.accepted) >= 3000
 
 
 @pytest.mark.parametrize(("factor", "promised"), [(1000, 1 / 2), (4000, 2 / 3)])
 def test_reused_claims_still_give_each_user_the_promised_share(factor, promised):
     """Usage settles where it is inversely proportional to itself times the factor."""
     pool = SimPool(seed=3)
-    pool.negotiator.core.configure(Policy(half_life=60))
-    change_account(pool.negotiator.core.ledger, SetPriority("factor", "guest@test", factor), EPOCH)
+    matchmaker = pool.daemons[NEGOTIATOR].core
+    matchmaker.configure(Policy(half_life=60))
+    change_account(matchmaker.ledger, SetPriority("factor", "guest@test", factor), EPOCH)
     steady = {"RequestCpus": 1, "RequestMemory": 128, "JobPrio": 0, "JobMaterializeLimit": 40}
     for start, user in zip((1, 50), USERS, strict=True):
         pool.world.after(start, pool.submit, 1500, user, steady, [5, 10, 15])
     pool.world.run_until(400)
-    before = Counter(pool.starts)
+    before = Counter(pool.witness.starts)
     pool.world.run_until(1200)
-    started = Counter(job.partition(".")[0] for job in pool.starts - before)
+    started = Counter(job.partition(".")[0] for _, job in pool.witness.starts - before)
     assert started["1"] / started.total() == pytest.approx(promised, rel=0.05)
