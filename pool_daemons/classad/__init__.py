@@ -12,7 +12,7 @@ from pool_daemons.classad.forms import embedded, json_form, long_form, parse_ads
 from pool_daemons.classad.lexer import ParseError, is_name
 from pool_daemons.classad.parser import parse
 from pool_daemons.classad.references import referenced_names
-from pool_daemons.classad.runtime import EFFORT, Scope, evaluate
+from pool_daemons.classad.runtime import EFFORT, Scope, TooCostly, evaluate
 from pool_daemons.classad.values import ERROR, UNDEFINED, AbsTime, RelTime, Special, as_number, is_true
 from pool_daemons.classad.wire import WireAd, WireValue, from_wire, to_wire
 
@@ -30,6 +30,7 @@ __all__ = [
     "Scope",
     "Special",
     "Stored",
+    "TooCostly",
     "Value",
     "WireAd",
     "WireValue",

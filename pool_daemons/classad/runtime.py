@@ -10,11 +10,12 @@ import time
 from pool_daemons.classad.expr import Expr
 from pool_daemons.classad.limits import CHARACTERS_PER_STEP, MAX_REFERENCE_DEPTH, MAX_REGEX_SECONDS, MAX_STEPS
 from pool_daemons.classad.values import ERROR, UNDEFINED
+from pool_daemons.errors import PoolError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator, Sequence
-    from typing import Any, Protocol
+    from typing import Any, Protocol, TypeVar
 
     from pool_daemons.classad import Stored, Value
     from pool_daemons.classad.ad import Ad
@@ -25,8 +26,12 @@ if TYPE_CHECKING:
         def lookup(self, key: str, /) -> Stored | None: ...
 
     Code = Callable[[Scope, Scope, "Run"], Any]
+    Given = TypeVar("Given")
+    Made = TypeVar("Made")
 else:
     Scope = object
+
+NO_CEILING = 1 << 62
 
 
 class Abandoned(Exception):
@@ -55,13 +60,26 @@ class Run:
         return int(self.now)
 
 
+class TooCostly(PoolError):
+    """Many evaluations together passed their allowance."""
+
+
 class Effort:
     """The steps of all evaluations so far. Whoever evaluates many times reads it, to pace or limit the whole."""
 
-    __slots__ = ("steps",)
+    __slots__ = ("ceiling", "steps")
 
     def __init__(self) -> None:
         self.steps = 0
+        self.ceiling = NO_CEILING
+
+    def within(self, steps: int, work: Callable[[Given], Made], given: Given) -> Made:
+        """Raises TooCostly from the first evaluation that begins after `work` has taken that many steps."""
+        outer, self.ceiling = self.ceiling, self.steps + steps
+        try:
+            return work(given)
+        finally:
+            self.ceiling = outer
 
 
 EFFORT = Effort()
@@ -193,9 +211,11 @@ def exported(value: Any, run: Run) -> Any:
 def evaluate(
     stored: Stored | None, my: Scope | None = None, target: Scope | None = None, now: float | None = None
 ) -> Value:
-    """The value of `stored` between two ads. Never raises: a cycle, or passing a limit, gives ERROR."""
+    """The value of `stored` between two ads. A cycle, or passing a limit, gives ERROR; see also `Effort.within`."""
     if type(stored) is not Expr:
         return UNDEFINED if stored is None else stored  # type: ignore[return-value]
+    if EFFORT.steps > EFFORT.ceiling:
+        raise TooCostly("the expressions take too long to work out", "Simplify them.")
     run = Run()
     if now is not None:
         run.now = now

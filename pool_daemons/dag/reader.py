@@ -92,14 +92,19 @@ class Scope:
             try:
                 self._apply(statement)
             except SourceError as error:
-                self.reading.fail(error)
+                self._fail(error)
         return self.own + self.spliced
+
+    def _fail(self, error: SourceError) -> None:
+        if self.dag.mentions > MAX_MENTIONS:  # not even the linter reads on
+            raise error
+        self.reading.fail(error)
 
     def _attempt(self, define: Callable[[Statement], None], statement: Statement) -> None:
         try:
             define(statement)
         except SourceError as error:
-            self.reading.fail(error)
+            self._fail(error)
             self.refused.add(first_word(statement.text.removeprefix("EXTERNAL").lstrip())[0])
 
     def _describe(self, statement: Statement) -> None:

@@ -72,6 +72,8 @@ class SubmitCheck:
 
     def _failure(self, error: PoolError) -> None:
         topic = error.topic if isinstance(error, Remark) else ""
+        if isinstance(error, SourceError) and error.path not in self.audit.documents:  # such as a file of rows
+            topic = ""
         if isinstance(error, Skipped):
             self.audit.add("L01", error)
         elif not (topic == "template" and self.audit.is_upstream):
