@@ -242,10 +242,9 @@ class Matchmaker:
         if thorough:
             self._next_tidy = now + TIDY_SECONDS
         dropped = self._shapes.prune(0 if thorough else SPARE_SHAPES)
-        for shape in dropped:
-            self.slots.offers.forget(shape)
-            self.slots.wholes.forget(shape)
         if dropped:
+            self.slots.offers.drop(dropped)
+            self.slots.wholes.drop(dropped)
             self.slots.read_only({name for shape in self._shapes.groups for name in shape.reads})
 
     def _tell_significant(self) -> None:

@@ -9,7 +9,7 @@ from pool_daemons.wire.matching import Demand
 
 Order = tuple[int, tuple[int, int]]  # JobPrio negated, and the job's id: a submitter's least goes first
 
-SPARE_SHAPES = 500  # kept with their verdicts after their last job, since the next is often the same
+SPARE_SHAPES = 50  # kept with their verdicts after their last job, since the next is often the same
 
 
 class Schedd:

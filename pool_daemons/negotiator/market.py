@@ -207,6 +207,16 @@ class Market:
         self._searches.pop(shape, None)
         self._get_up(shape)
 
+    def drop(self, shapes: list[Shape]) -> None:
+        """These will never be asked about again, and their verdicts would keep them in memory."""
+        for shape in shapes:
+            self.forget(shape)
+        gone = set(shapes)
+        for known in self._verdicts.values():
+            for shape in known.keys() & gone:
+                del known[shape]
+                self._verdict_count -= 1
+
     def pass_time(self) -> None:
         """Have everything that mentions the time judged again."""
         for look in [look for look in self._looks.values() if look.volatile]:

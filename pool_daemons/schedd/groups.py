@@ -72,6 +72,8 @@ class Groups:
         group = job.group = self._group_for(job)
         heapq.heappush(group.jobs, job)
         group.idle += 1
+        if len(group.jobs) > 2 * group.idle + 100:  # jobs that left from behind one that never starts
+            group.jobs = sorted({member for member in group.jobs if member.group is group})
         self.changed[group] = None
 
     def remove(self, job: Job) -> None:

@@ -91,7 +91,7 @@ class LocalRuns:
             self.core.send(PROCD, Signal(number, launch.soft_signal(run.job, action)))
             self.core.send(PROCD, Signal(number, signal.SIGCONT))
             patience = min(values.number(run.job, "jobmaxvacatetime", VACATE_SECONDS), VACATE_SECONDS)
-            self.core.after(patience, lambda: self.steer(run, "kill"))
+            self.core.after(patience, lambda: number in self.alive and self.steer(self.alive[number], "kill"))
 
     # From procd
 

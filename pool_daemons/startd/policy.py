@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 from pool_daemons.classad import Ad
@@ -84,7 +85,11 @@ class Policy:
             allowed = values.number(slot.ad, "machinemaxvacatetime", DEFAULT_VACATE_SECONDS, run.job, core.now)
             seconds = min(allowed, values.number(run.job, "jobmaxvacatetime", allowed, slot.ad, core.now))
             run.kill_at = core.uptime + seconds
-            core.after(seconds, lambda: self._review_claim(run.claim) if run.claim else None)
+            core.after(seconds, partial(self._review_leaver, run.scratch))  # by name, as most leave long before
+
+    def _review_leaver(self, scratch: str) -> None:
+        if (run := self.core.runs.by_scratch.get(scratch)) and run.claim:
+            self._review_claim(run.claim)
 
     def count_fault(self, ending: Ended) -> None:
         """A host that cannot start jobs must not keep swallowing them."""
