@@ -4,6 +4,7 @@ import contextlib
 import os
 import shutil
 import sqlite3
+import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -15,6 +16,7 @@ from pool_daemons.disk import sync_path
 from pool_daemons.errors import PoolError
 from pool_daemons.jobs import holds, values
 from pool_daemons.jobs.status import COMPLETED, HELD, REMOVED
+from pool_daemons.jobs.stored import SKIPPED_CLUSTERS
 from pool_daemons.schedd.store import (
     SKIPPED_CLUSTERS,
     UNREADABLE,
@@ -188,3 +190,10 @@ class Wreck:
                             cluster,
                             proc,
                         )
+
+
+if __name__ == "__main__":
+    try:
+        print(*salvage(Path(sys.argv[1])), "Next: condor_on -schedd", sep="\n")
+    except PoolError as error:
+        sys.exit(f"ERROR: {error}")

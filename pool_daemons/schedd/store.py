@@ -13,13 +13,14 @@ from pool_daemons.classad import Ad, WireAd
 from pool_daemons.disk import sync_path
 from pool_daemons.errors import PoolError
 from pool_daemons.jobs.status import COMPLETED, STATUS_COUNT
+from pool_daemons.jobs.stored import QUEUE_FORMAT
 from pool_daemons.schedd.job import Cluster, Job
 from pool_daemons.schedd.queue import Changes, PendingEvents, Recovered
 from pool_daemons.schedd.tally import Tally
 from pool_daemons.wire.requests import Selection
 
 FILE_NAME = "queue.db"
-FORMAT = 1
+FORMAT = QUEUE_FORMAT
 # Ads are MessagePack maps. A cluster's row stays for as long as any of its jobs is queued or in history.
 SCHEMA = f"""
 BEGIN;
@@ -34,8 +35,6 @@ COMMIT;
 """
 # SQLite lets us keep a counter beside its own, which spares the format another table.
 COUNT_COMMIT = "INSERT OR REPLACE INTO sqlite_sequence (rowid, name, seq) VALUES (0, 'commits', ?)"
-# Jobs that a restored or salvaged queue lacks still have their numbers in users' logs and on other hosts.
-SKIPPED_CLUSTERS = 100_000
 KEPT_RECORDS = "-damaged-records"
 SALVAGE = "The administrator can keep all that is readable with `poolctl salvage`, or go back with `poolctl restore`."
 UNREADABLE = (msgspec.DecodeError, PoolError, TypeError, ValueError, RecursionError)

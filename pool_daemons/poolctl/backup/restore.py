@@ -15,10 +15,10 @@ from pathlib import Path, PurePath
 
 from pool_daemons.disk import sync_path
 from pool_daemons.errors import PoolError
+from pool_daemons.jobs.stored import QUEUE_FORMAT, SKIPPED_CLUSTERS
 from pool_daemons.keys import authority, files, tokens
 from pool_daemons.poolctl.backup import archive, as_owner
 from pool_daemons.poolctl.installation import Installation
-from pool_daemons.schedd.store import FORMAT, SKIPPED_CLUSTERS
 
 COUNT_JOBS = "SELECT count(*) FROM jobs"
 KEYS = "keys"
@@ -129,7 +129,7 @@ def _stage_spool(backup: zipfile.ZipFile, manifest: archive.Manifest, staging: P
 def _prepare_queue(database: Path) -> int:
     with contextlib.closing(sqlite3.connect(database)) as queue, queue:
         (found,) = queue.execute("PRAGMA user_version").fetchone()
-        if found > FORMAT:
+        if found > QUEUE_FORMAT:
             raise PoolError(f"its queue is in format {found}", "Install the version that wrote it.")
         owners = "SELECT DISTINCT owner, uid FROM clusters WHERE id IN (SELECT cluster FROM jobs)"
         for name, uid in queue.execute(owners).fetchall():
