@@ -11,8 +11,8 @@ FS = 4
 
 
 class Client:
-    def __init__(self, port):
-        self.socket = socket.create_connection(("127.0.0.1", port), timeout=60)
+    def __init__(self, port, connection=None):
+        self.socket = connection or socket.create_connection(("127.0.0.1", port), timeout=60)
         self.packets, self.writer = Packets(1 << 26), Writer(is_counted=False)
 
     def __enter__(self):
@@ -29,7 +29,7 @@ class Client:
             if not (data := self.socket.recv(1 << 16)):
                 raise ConnectionResetError
             self.packets.feed(data)
-        return Reader(message, is_counted=False)
+        return Reader(message, is_counted=self.packets.is_encrypted)
 
     def ask(self, *values):
         self.send(*values)

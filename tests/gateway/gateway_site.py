@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
-from daemons.test_two_hosts import HEAD, Host
+from hosts import HEAD, Host, join
 from pools import until
 
 from pool_daemons.keys import authority
@@ -68,12 +68,6 @@ class Site:
 
     def decisions(self):
         return self.gate.log("GatewayLog")
-
-
-def join(near, near_address, far, far_address, name):
-    near.run("root", "ip", "link", "add", name, "type", "veth", "peer", name, "netns", far.holder.pid)
-    for host, address in ((near, near_address), (far, far_address)):
-        host.run("root", "sh", "-c", f"ip address add {address}/24 dev {name} && ip link set {name} up")
 
 
 @contextlib.contextmanager

@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from daemons.test_two_hosts import HEAD, WORKER, Host
+from hosts import HEAD, WORKER, Host
 from pools import until
 from web_site import text_of
 
