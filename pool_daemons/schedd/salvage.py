@@ -18,7 +18,6 @@ from pool_daemons.jobs import holds, values
 from pool_daemons.jobs.status import COMPLETED, HELD, REMOVED
 from pool_daemons.jobs.stored import SKIPPED_CLUSTERS
 from pool_daemons.schedd.store import (
-    SKIPPED_CLUSTERS,
     UNREADABLE,
     check_format,
     create,
