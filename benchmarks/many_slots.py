@@ -17,7 +17,7 @@ from pool_daemons.keys import authority
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
-from daemons.test_two_hosts import Host
+from hosts import Host
 from pools import until
 
 CORES = 50

@@ -6,7 +6,7 @@ import stat
 import time
 
 FLAGS = os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_NOFOLLOW | os.O_NONBLOCK
-CONTROL_CHARACTERS = dict.fromkeys([*range(32), 127], " ")
+CONTROL_CHARACTERS = dict.fromkeys([*range(32), *range(127, 160), 0x2028, 0x2029], " ")
 
 
 class Log:

@@ -72,7 +72,7 @@ ATTRIBUTES: dict[str, tuple[str, str]] = {
     "LastRemoteHost": (RECORD, "The slot of its last finished run."),
     "LastRemoteHosts": (RECORD, "The slots of a parallel job's last finished run."),
     "CurrentHosts": (RECORD, "How many nodes a parallel job has now."),
-    "NumGatherings": (RECORD, "How often a parallel job has given up the slots that it had gathered."),
+    "NumGatherings": (STATE, "How often a parallel job has given up the slots that it had gathered."),
     "LastFailedHost": (RECORD, "The machine where it last failed; the next run prefers another."),
     "ExitCode": (RECORD, "The program's exit code."),
     "ExitSignal": (RECORD, "The signal that ended it instead."),
@@ -109,6 +109,11 @@ ATTRIBUTES: dict[str, tuple[str, str]] = {
     "MemoryUnstated": (RECORD, "No request_memory was given, so it may use its processors' share of the host's."),
     "DeferralTime": (RECORD, "When it may start; set anew for each cron run."),
 }
+
+
+def is_private(key: str) -> bool:
+    """Whether it holds arguments or an environment, which no anonymous reader may see."""
+    return key.endswith(("args", "arguments", "environment")) or key == "env"
 
 
 def with_access(*kinds: str) -> frozenset[str]:

@@ -6,6 +6,7 @@ import os
 import signal
 
 from pool_daemons.classad import Scope
+from pool_daemons.errors import PoolError
 from pool_daemons.jobs import holds, values
 from pool_daemons.jobs.arguments import split_arguments, split_plain
 from pool_daemons.wire.processes import Spawn, SpawnFailed
@@ -38,8 +39,16 @@ def path_of(job: Scope, key: str) -> bytes:
     return raw(os.path.join(values.text(job, "iwd", "/"), values.text(job, key) or NULL))
 
 
+def split_privately(quoted: str, what: str) -> list[str]:
+    """The complaint becomes a hold reason, which others can read, so it does not quote the text."""
+    try:
+        return split_arguments(quoted)
+    except PoolError as error:
+        raise PoolError(f"a single quote is never closed in the {what}", error.fix) from None
+
+
 def word_list(quoted: str, plain: str) -> list[str]:
-    return split_arguments(quoted) if quoted else split_plain(plain)
+    return split_privately(quoted, "arguments") if quoted else split_plain(plain)
 
 
 def arguments(job: Scope) -> list[str]:
@@ -48,7 +57,8 @@ def arguments(job: Scope) -> list[str]:
 
 @functools.lru_cache(maxsize=64)
 def variables(quoted: str, plain: str = "") -> dict[bytes, bytes]:
-    entries = (entry.partition("=") for entry in (split_arguments(quoted) if quoted else plain.split(";")))
+    words = split_privately(quoted, "environment") if quoted else plain.split(";")
+    entries = (word.partition("=") for word in words)
     return {raw(name): raw(value) for name, _, value in entries if name}
 
 

@@ -147,6 +147,9 @@ def placement(job: Scope) -> Placement:
         names.get(name) or raw(name): raw(destination)
         for name, destination in read_remaps(values.text(job, "transferoutputremaps"))
     }
+    for name in names.values():  # it is asked for by name, so it may replace a hidden file of the home directory
+        if name.startswith(b"."):
+            remaps.setdefault(name, name)
     in_place = []
     for source in streams(job):
         stream = "out" if source.name == STDOUT else "err"

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 
 from pool_daemons.classad import Ad
 from pool_daemons.errors import PoolError
-from pool_daemons.jobs import values
+from pool_daemons.jobs import events, values
 from pool_daemons.schedd.groups import Group
 from pool_daemons.schedd.job import Cluster, Job
 from pool_daemons.wire import runs as messages
+from pool_daemons.wire.files import MOST_REPORTED_CHARACTERS
 from pool_daemons.wire.matching import Declined, HandBack, Match
 
 if TYPE_CHECKING:
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 # A claim looks this far down its submitter's groups for a job; past that, the negotiator's index does better.
 GROUPS_TRIED = 16
 MOST_VERDICTS = 1000
+STORED_WITH_JOBS = ("Name", "AssignedGPUs")  # of a slot, whose host may send anything
 
 
 @dataclass(eq=False)
@@ -85,6 +87,8 @@ class Claims:
             self.core.note(f"{worker.host} sent a slot ad that cannot be read: {error}")
             self.release(claim)
             return
+        for name in filter(claim.slot.__contains__, STORED_WITH_JOBS):
+            claim.slot[name] = events.line(values.text(claim.slot, name.lower())[:MOST_REPORTED_CHARACTERS])
         self._stop_asking(claim)
         if claim.group.together:
             self.core.gathering.keep(claim)

@@ -68,14 +68,14 @@ class Runs:
     def start(self, job: Job, claim: Claim) -> bool:
         """False if the job was held instead."""
         core, slot, worker = self.core, claim.slot, claim.worker
+        transfers = wants_transfer(job, claim, core.settings)
         try:
-            substituted = substitute(job, slot)
+            substituted = substitute(job, slot, transfers)
         except PoolError as error:
             core.actions.hold(job, str(error), holds.FAILED_TO_START)
             return False
         if core.starts.has_missed_its_time(job):
             return False
-        transfers = wants_transfer(job, claim, core.settings)
         run = claim.run = self.begin(job, worker, values.text(slot, "name"), worker.address, transfers)
         run.claim, worker.runs[run.id] = claim, run
         job.own |= provisioned(slot)
@@ -212,7 +212,7 @@ class Runs:
         record_usage(run.job, ending.usage, ending.disk_kb)
         if run.gang:
             self.core.parallel.before_files(run.gang, run, ending)
-        if not (ending.has_files and self.core.transfers.fetch(run, as_run(run.job), ending)):
+        if not (ending.has_files and run.transfers and self.core.transfers.fetch(run, as_run(run.job), ending)):
             self.core.outcomes.conclude(run, ending)
 
 

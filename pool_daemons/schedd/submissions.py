@@ -12,6 +12,7 @@ from pool_daemons.schedd.cron import cron_fields, next_time
 from pool_daemons.schedd.job import Cluster, Job
 from pool_daemons.schedd.queue import Queue
 from pool_daemons.schedd.settings import Settings
+from pool_daemons.schedd.substitution import FILLED_IN
 from pool_daemons.wire.requests import AddJobs
 
 RESERVED = with_access(FIXED, STATE)
@@ -88,12 +89,12 @@ class Submission:
             if not names.issuperset(differences):
                 names |= differences.keys()
                 keys = check_names(names, len(cluster.spellings))
-                is_plain = keys.isdisjoint(RESERVED) and keys.isdisjoint(IDENTITY) and "jobuniverse" not in keys
+                is_plain = not any(map(is_reserved, keys)) and keys.isdisjoint(IDENTITY) and "jobuniverse" not in keys
             own = cluster.respelled(differences)
             self._count(own)
             job = Job(cluster, len(cluster.jobs), own)
             if names and not is_plain:
-                job.own = {name: value for name, value in own.items() if name.lower() not in RESERVED}
+                job.own = {name: value for name, value in own.items() if not is_reserved(name.lower())}
                 self._check_identity(job)
             if job.status not in (IDLE, HELD) or type(job.lookup("jobstatus")) is not int:
                 raise PoolError("a job can only be submitted idle or held", "Leave JobStatus alone.")
@@ -108,7 +109,7 @@ class Submission:
         check_names(frozenset(shared), 0)
         self._count(shared)
         ad = Ad.from_wire(STARTING_RECORDS)
-        ad.update(Ad.from_wire({name: value for name, value in shared.items() if name.lower() not in RESERVED}))
+        ad.update(Ad.from_wire({name: value for name, value in shared.items() if not is_reserved(name.lower())}))
         ad.update(ClusterId=number, Owner=owner, User=f"{owner}@{settings.uid_domain}", MyType="Job")
         ad.update(QDate=int(now), EnteredCurrentStatus=int(now), ScheddName=settings.name)
         ad["SUBMIT_UID_DOMAIN"] = settings.uid_domain
@@ -162,6 +163,11 @@ class Submission:
                     f"that would make more than {limit:,} jobs, which is {knob}",
                     "Submit fewer at a time, or ask the administrator to raise it.",
                 )
+
+
+def is_reserved(key: str) -> bool:
+    """Only the schedd sets it. A filled-in copy would stand in for an attribute that may not be edited."""
+    return key in RESERVED or key.startswith(FILLED_IN)
 
 
 def check_names(names: frozenset[str], already: int) -> set[str]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pool_daemons.classad import Ad, Stored
 from pool_daemons.config import Config
 from pool_daemons.daemon.lines import checkpoint_server
+from pool_daemons.jobs.attributes import is_private
 from pool_daemons.jobs.launch import raw, variables
 from pool_daemons.runtimes.containers import Apptainer, read_apptainer
 from pool_daemons.runtimes.java import Jvm, read_jvm
@@ -61,6 +62,9 @@ def read_settings(config: Config, host: str, own_account: str) -> Settings:
         plan.attributes = Ad([*plan.attributes.items(), *policy.items()])
     resources = list(machine.slots[0].amounts) if machine.slots else []
     roundings = {name: config.expression(f"MODIFY_REQUEST_EXPR_REQUEST{name}") for name in resources}
+    copied = config.items("STARTD_JOB_ATTRS")
+    private = [name for name in copied if is_private(name.lower())]
+    machine.warnings += [f"STARTD_JOB_ATTRS: {name} is left out, since anyone may read a slot's ad" for name in private]
     return Settings(
         machine=machine,
         host=host,
@@ -78,7 +82,7 @@ def read_settings(config: Config, host: str, own_account: str) -> Settings:
         environment=site_environment(config.text("STARTER_JOB_ENVIRONMENT")),
         thread_variables=[raw(name) for name in config.items("STARTER_NUM_THREADS_ENV_VARS")],
         device_variables={name: device_variables(config, name) for name in resources},
-        copied_job_attributes=config.items("STARTD_JOB_ATTRS"),
+        copied_job_attributes=[name for name in copied if name not in private],
         latched=latched,
         checkpoint_server=checkpoint_server(config),
         commands=os.path.dirname(sys.executable),

@@ -22,7 +22,7 @@ class Merging(Staging):
         self.originals: dict[bytes, Original] = {}
 
     def take_note(self, kind: bytes, name: bytes, size: int, modified: int) -> None:
-        path = os.path.join(self.placement.directory, name)
+        path = self._below(self.placement.directory, name.split(b"/"))
         if kind == REMOVED:
             self.removed.append(path)
         else:

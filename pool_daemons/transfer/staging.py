@@ -27,6 +27,7 @@ class Staging:
         self.streams: set[bytes] = set()  # the drafts that hold standard output or error
         self.taken = set(map(tidy, placement.logs))  # destinations that must not be replaced
         self.touched: set[bytes] = set()
+        self.unhidden: set[bytes] = set()
         self.last = b""
         self.trouble: Trouble | None = None
         self.remarks: list[str] = []
@@ -89,7 +90,17 @@ class Staging:
         while head and head not in self.placement.remaps:
             head, last = os.path.split(head)
             below.insert(0, last)
-        return os.path.join(self.placement.directory, self.placement.remaps[head] if head else b"", *below)
+        return self._below(os.path.join(self.placement.directory, self.placement.remaps[head] if head else b""), below)
+
+    def _below(self, path: bytes, parts: list[bytes]) -> bytes:
+        """The other host chose `parts`. People submit from their home directory, which must not let it write ~/.ssh."""
+        for part in parts:
+            is_guarded = part.startswith(b".") and os.path.realpath(path) == os.path.realpath(os.path.expanduser(b"~"))
+            path = os.path.join(path, b"condor" + part if is_guarded else part)
+            if is_guarded and part not in self.unhidden:
+                self.unhidden.add(part)
+                self.remarks.append(f"{shown(part)} is not in transfer_output_files, so is kept as condor{shown(part)}")
+        return path
 
     def _stage(self, name: bytes, path: bytes, mode: int, contents: Pieces) -> None:
         existing = os.stat(path).st_mode if os.path.exists(path) else None

@@ -3,7 +3,9 @@
 Paths are bytes, as the kernel has them. Helpers are not trusted: nothing that they say affects another user.
 """
 
-from msgspec import Struct
+from typing import Annotated
+
+from msgspec import Meta, Struct
 
 from pool_daemons.wire.message import Message
 
@@ -11,6 +13,8 @@ CHUNK_BYTES = 512 * 1024
 WINDOW_BYTES = 4 * CHUNK_BYTES  # the most that a sender may be ahead, so no daemon on the way buffers more
 HUNG_SECONDS = 20
 MOST_REMARKS = 20
+MOST_REPORTED_CHARACTERS = 5000  # of a text from a helper or a worker, which daemons store and pass on
+Kilobytes = Annotated[int, Meta(ge=0, lt=2**53)]
 
 # What a job's standard streams are called in a file stream.
 STDOUT, STDERR = b"_condor_stdout", b"_condor_stderr"
@@ -20,6 +24,10 @@ class Trouble(Struct):
     cause: str
     errno: int = 0
     of_host: bool = False  # the execute host's fault and not the job's, so another might do better
+
+    def __post_init__(self) -> None:
+        self.cause = self.cause[:MOST_REPORTED_CHARACTERS]
+
     is_lasting: bool = False  # though its errno suggests that waiting would help
 
 
@@ -210,7 +218,7 @@ class Finish(Message):
 
 class Finished(Message):
     scratch: str
-    disk_kb: int = 0
+    disk_kb: Kilobytes = 0
     stderr_tail: str = ""
     left_behind: list[str] = []
     has_image: bool = False  # a standard job has written one
@@ -231,7 +239,7 @@ class MeasureDisk(Message):
 
 class DiskMeasured(Message):
     scratch: str
-    disk_kb: int
+    disk_kb: Kilobytes
 
 
 class Discard(Message):

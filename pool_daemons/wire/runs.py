@@ -8,7 +8,7 @@ from typing import Literal
 from msgspec import field
 
 from pool_daemons.classad import Scope, WireAd
-from pool_daemons.wire.files import Source
+from pool_daemons.wire.files import MOST_REPORTED_CHARACTERS, Source
 from pool_daemons.wire.message import Message
 from pool_daemons.wire.processes import Usage
 
@@ -131,6 +131,10 @@ class Ended(Message):
     platform: str = ""  # set if a standard job has left a checkpoint, which needs these features
     server: str = ""  # where this host sends checkpoints, if not to the schedd
     spoilt: bool = False  # the checkpoint that it was given is of no use
+
+    def __post_init__(self) -> None:
+        self.reason = self.reason[:MOST_REPORTED_CHARACTERS]
+        self.stderr_tail = self.stderr_tail[-MOST_REPORTED_CHARACTERS:]
 
 
 class SendOutputs(Message):

@@ -15,7 +15,7 @@ import threading
 from pathlib import Path
 
 import pytest
-from daemons.test_two_hosts import Host
+from hosts import Host
 from pools import HELD, Pool, need, until
 
 from pool_daemons.keys import authority
