@@ -6,9 +6,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import psutil
 import pytest
 from daemons.test_two_hosts import HEAD, Host
-from pools import until
+from pools import is_alive, until
 
 from pool_daemons.keys import authority
 
@@ -25,6 +26,11 @@ class Site(Host):
         self.write("condor_config", f"{(self.files / 'condor_config').read_text()}NUM_CPUS = 2\nJAVA =\n{config}\n")
         self.start()
         until(lambda: self.attempt("ada", "condor_status", "-af", "Name").stdout)
+
+    def kill(self, daemon):
+        process = next(child for child in psutil.Process(self.master.pid).children() if child.name() == daemon)
+        process.kill()
+        until(lambda: not is_alive(process.pid))
 
     def small_disk(self, name, user):
         options = f"size=4m,mode=755,uid={self.accounts[user]}"

@@ -80,7 +80,7 @@ def test_nonsense_in_any_knob_ends_no_daemon_and_no_job(start_pool):
     for name in (knob.name for knob in typed if "<" not in knob.name):
         pool.config.write_text(f"{good}{name} = (nonsense\n")
         said = pool.run("condor_reconfig", check=False)
-        assert said.returncode == 0 or name in said.stderr
+        assert said.returncode == 0 or "(nonsense" in said.stderr
         assert pids(pool) == before, name
     pool.config.write_text(good)
     pool.run("condor_reconfig")

@@ -202,3 +202,20 @@ def test_damaged_accounts_are_kept_and_matching_goes_on_with_what_could_be_read(
     assert [float(factors[f"{name}@test"]) for name in ("ada", "bob", "cyd")] == [11, 22, 33]
     assert [kept.read_bytes() for kept in path.parent.glob("accounts.json-damaged-*")] == [damaged]
     assert "accounts.json is damaged" in (pool.root / "log/NegotiatorLog").read_text()
+
+
+@pytest.mark.slow
+def test_a_killed_schedd_notices_a_lost_log_and_root_salvages_as_condor(site):
+    site.up()
+    kept = site.queue("ada", "executable = /bin/true\nhold = true")
+    site.stop()
+    site.up()
+    site.queue("ada", "executable = /bin/true\nhold = true")
+    (site.files / "pool/spool/queue.db-wal").unlink()
+    site.kill("condor_schedd")
+    assert "queue.db-wal is missing or damaged" in site.refusal("ada", "condor_q")
+    assert "as root" in site.attempt("ada", "poolctl", "salvage").stderr
+    assert "Up to 1 of the latest commits" in site.run("root", "poolctl", "salvage")
+    site.run("root", "condor_on", "-schedd")
+    assert site.queued("ada", "ClusterId") == [kept]
+    site.assert_serves("bob")

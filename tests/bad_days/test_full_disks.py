@@ -1,4 +1,3 @@
-import psutil
 import pytest
 from pools import ABORTED, EXECUTING, SUBMITTED, TERMINATED, until
 
@@ -59,7 +58,7 @@ def test_a_full_spool_is_reported_to_the_submit_that_finds_it_and_survives_a_res
         refusal = site.refusal("ada", "condor_submit", "executable=/bin/true", "-queue", "500")
         assert "disk is full" in refusal and "free some space" in refusal
         assert "disk is full" in site.warnings("bob")
-        next(child for child in psutil.Process(site.master.pid).children() if child.name() == "condor_schedd").kill()
+        site.kill("condor_schedd")
         site.write("go", "")
         until(lambda: "disk is full" in site.warnings("bob"))
     assert site.output_of("bob", running) == "result\n"

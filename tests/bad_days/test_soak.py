@@ -13,10 +13,9 @@ def test_more_jobs_leave_no_more_objects_or_descriptors(tmp_path):
     pool = SoakedPool(tmp_path)
     pool.start()
     try:
-        for _ in range(2):
-            pool.round(1, SIZE // 4)
-        before = pool.census()
-        pool.round(1, SIZE)
+        for size in (SIZE // 4, SIZE // 4, SIZE):
+            before, pool.serial = pool.census(), 0  # the same kinds again, since the negotiator keeps the last few
+            pool.round(1, size)
         assert before.keys() >= {*DAEMONS, "procd", "shadow", "starter"}
 
         def growth():

@@ -11,6 +11,7 @@ import pytest
 from pools import EVICTED, EXECUTING, SUBMITTED, TERMINATED, until
 
 from pool_daemons.errors import PoolError
+from pool_daemons.jobs.stored import SKIPPED_CLUSTERS
 from pool_daemons.negotiator import store as accounts
 from pool_daemons.schedd import store as queue
 from pool_daemons.schedd.salvage import salvage
@@ -51,7 +52,7 @@ def test_the_queue_and_history_are_read_whole(spool, salvaged):
     assert any(text.startswith(b"000 (008.000.000)") for each in recovered.events for text in each.entries.values())
     history = store.history(Selection(), "ada", forwards=True)
     assert sorted((str(job), job.lookup("exitcode")) for job in history) == [("1.0", 0), ("1.1", 0)]
-    assert recovered.last_cluster == 8 + salvaged * queue.SKIPPED_CLUSTERS
+    assert recovered.last_cluster == 8 + salvaged * SKIPPED_CLUSTERS
 
 
 def test_the_accounts_are_read_whole(spool):
