@@ -3,7 +3,7 @@
 import time
 
 from pool_daemons.analysis import never_runs
-from pool_daemons.classad import Ad
+from pool_daemons.classad import EFFORT, Ad
 from pool_daemons.collector.core import SLOT, Directory
 from pool_daemons.config import Config
 from pool_daemons.daemon.advertiser import advertisements
@@ -15,6 +15,8 @@ from pool_daemons.wire.matching import AdChange, Advertise, Revoked, Subscribe
 from pool_daemons.wire.message import Done
 from pool_daemons.wire.permissions import Level
 from pool_daemons.wire.requests import CheckJob, QueryAds, Warnings
+
+MOST_CHECK_STEPS = 4_000_000  # for one job against all slots
 
 
 class Collector(Daemon):
@@ -88,7 +90,8 @@ class Collector(Daemon):
         return Done()
 
     def check_job(self, _: Link, request: CheckJob) -> Warnings:
-        return Warnings(never_runs(Ad.from_wire(request.ad), self.directory.slots()))
+        slots = self.directory.slots()
+        return Warnings(EFFORT.within(MOST_CHECK_STEPS, lambda job: never_runs(job, slots), Ad.from_wire(request.ad)))
 
 
 def main() -> int:

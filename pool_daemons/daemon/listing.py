@@ -4,9 +4,10 @@ import asyncio
 import itertools
 import time
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator
+from functools import partial
 from typing import Any, Protocol, TypeVar
 
-from pool_daemons.classad import Expr, Stored, evaluate, is_name, is_true, parse, to_wire
+from pool_daemons.classad import EFFORT, Expr, Stored, TooCostly, evaluate, is_name, is_true, parse, to_wire
 from pool_daemons.classad.wire import WireAd, WireValue
 from pool_daemons.errors import PoolError
 from pool_daemons.wire.link import Link
@@ -14,7 +15,8 @@ from pool_daemons.wire.requests import Ads, Query, Rows
 
 SLICE_SECONDS = 0.004
 MAX_COLUMNS = 500
-UNDEFINED = ("undefined",)
+MOST_ROW_STEPS = 1_000_000
+UNDEFINED, ERROR = ("undefined",), ("error",)
 
 Item = TypeVar("Item")
 
@@ -58,12 +60,20 @@ def column_reader(text: str) -> Callable[[Listed], WireValue]:
     return read
 
 
+def read_row(readers: list[Callable[[Listed], WireValue]], ad: Listed) -> list[WireValue]:
+    """One user's costly ad must not fail another's listing."""
+    try:
+        return [read(ad) for read in readers]
+    except TooCostly:
+        return [ERROR] * len(readers)
+
+
 def projection(query: Query) -> Callable[[Listed], Any]:
     if query.columns is not None:
         if len(query.columns) > MAX_COLUMNS:
             raise PoolError(f"a query may have at most {MAX_COLUMNS} columns")
         readers = [column_reader(text) for text in query.columns]
-        return lambda ad: [read(ad) for read in readers]
+        return partial(EFFORT.within, MOST_ROW_STEPS, partial(read_row, readers))
     if query.attributes is None:
         return lambda ad: ad.to_wire()
     wanted = {name.lower() for name in query.attributes}

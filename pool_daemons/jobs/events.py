@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from pool_daemons.classad import Scope
 from pool_daemons.jobs import values
 
+MAX_NOTES = 8191  # characters of submit_event_notes, which are repeated for every job
+
 SUBMIT, EXECUTE, EVICTED, TERMINATED, IMAGE_SIZE, ABORTED = 0, 1, 4, 5, 6, 9
 CHECKPOINTED, GENERIC = 3, 8
 SUSPENDED, UNSUSPENDED, HELD, RELEASED = 10, 11, 12, 13
@@ -31,7 +33,7 @@ def line(text: str) -> str:
 
 
 def submitted(address: str, notes: str) -> str:
-    return f"Job submitted from host: {address}\n" + (f"    {line(notes)}\n" if notes else "")
+    return f"Job submitted from host: {address}\n" + (f"    {line(notes[:MAX_NOTES])}\n" if notes else "")
 
 
 def executing(job: Scope, scratch: str) -> str:

@@ -5,12 +5,14 @@ from __future__ import annotations
 import bisect
 import heapq
 import itertools
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from pool_daemons.classad import Expr, WireAd, parse, referenced_names, to_wire, unparse
+from pool_daemons.classad import EFFORT, Expr, TooCostly, WireAd, parse, referenced_names, to_wire, unparse
+from pool_daemons.classad.limits import CHARACTERS_PER_STEP, MAX_STEPS
 from pool_daemons.errors import PoolError
-from pool_daemons.jobs import values
+from pool_daemons.jobs import holds, values
 from pool_daemons.jobs.status import MOST_NODES, PARALLEL
 from pool_daemons.schedd.job import Job
 from pool_daemons.wire.matching import Demand, Demands, Regrouped, Significant
@@ -24,6 +26,14 @@ ALWAYS_SIGNIFICANT = ("requirements", "rank", "concurrencylimits")
 ALSO_DISTINCT = frozenset({"jobprio", "accountinggroup", "lastfailedhost", "minhosts"})
 DEMANDS_PER_MESSAGE = 500
 FAILED_HOST_PENALTY = 1e9
+# Each group is a copy of its expressions, here and in the negotiator.
+USUAL_GROUP_CHARACTERS, MOST_BULK = 4096, 64 << 20
+TOO_VARIED = (
+    f"its owner's idle jobs have over {MOST_BULK >> 20} MiB of different requirements. "
+    "Release it when others have run, or make them shorter or more alike"
+)
+
+Key = tuple[str, int, str, str, frozenset[str]]
 
 
 @dataclass(eq=False, slots=True)
@@ -37,6 +47,7 @@ class Group:
     volatile: bool
     shunned: frozenset[str]  # hosts whose claims must not be reused for it
     order: tuple[int, int, int]  # by priority, then by its first job
+    bulk: int = 0  # the characters that it takes beyond the usual
     together: int = 0  # the slots that each of its jobs needs at once, if they are parallel jobs
     held: dict[Claim, None] = field(default_factory=dict)  # those that its first job has so far
     jobs: list[Job] = field(default_factory=list)  # a heap; entries that have left are skipped
@@ -63,13 +74,18 @@ class Groups:
         self.by_key: dict[object, Group] = {}
         self.by_id: dict[int, Group] = {}
         self.of_submitter: dict[tuple[str, str], list[Group]] = {}  # in order
+        self.bulk = Counter[str]()  # of each owner's groups
         self.changed: dict[Group, None] = {}
         self.significant: frozenset[str] = frozenset()
         self.negotiator: object = None
         self.must_greet = self.must_confirm = False
 
     def add(self, job: Job) -> None:
+        """A job whose group would be one too many is held instead."""
         group = job.group = self._group_for(job)
+        if group is None:
+            self.core.actions.hold(job, TOO_VARIED, holds.SYSTEM_POLICY)
+            return
         heapq.heappush(group.jobs, job)
         group.idle += 1
         if len(group.jobs) > 2 * group.idle + 100:  # jobs that left from behind one that never starts
@@ -84,6 +100,7 @@ class Groups:
         self.changed[group] = None
         if not group.idle:
             del self.by_key[group.key], self.by_id[group.id]
+            self.bulk[group.submitter[0]] -= group.bulk
             group.jobs.clear()
             if group.held:
                 self.core.gathering.release(group)
@@ -154,21 +171,25 @@ class Groups:
 
     # Telling jobs apart
 
-    def _group_for(self, job: Job) -> Group:
+    def _group_for(self, job: Job) -> Group | None:
         key, ad, volatile = self._key(job)
         if group := self.by_key.get(key):
             return group
         owner, priority = job.cluster.owner, values.integer(job, "jobprio")
         submitter = owner, submitter_of(job, self.core.settings.uid_domain)
         banned, failed = self.core.suspects.banned(owner), values.text(job, "lastfailedhost")
-        needs = {name: values.value(job, name) for name in sorted(ad) if is_need(name) and name != "requestdisk"}
+        bulk = max(len(key[2]) + len(key[3]) - USUAL_GROUP_CHARACTERS, 0)
+        if self.bulk[owner] + bulk > MOST_BULK:
+            return None
+        self.bulk[owner] += bulk
         group = Group(
             id=next(self.numbers),
             key=key,
             submitter=submitter,
             priority=priority,
             ad=steered(ad, banned, failed),
-            needs=repr(needs),
+            needs=needs_of(job, ad),
+            bulk=bulk,
             volatile=volatile,
             shunned=banned | {failed},
             order=(-priority, job.cluster.id, job.proc),
@@ -180,7 +201,7 @@ class Groups:
         bisect.insort(self.of_submitter.setdefault(submitter, []), group, key=place)
         return group
 
-    def _key(self, job: Job) -> tuple[object, WireAd, bool]:
+    def _key(self, job: Job) -> tuple[Key, WireAd, bool]:
         """Most jobs differ from their cluster in nothing that matters, and share one answer."""
         cluster = job.cluster
         if "grouping" not in cluster.cache:
@@ -195,7 +216,7 @@ class Groups:
                 return self._work_out(job)[1]
         return answer  # type: ignore[no-any-return]
 
-    def _work_out(self, job: Job) -> tuple[set[str], tuple[object, WireAd, bool]]:
+    def _work_out(self, job: Job) -> tuple[set[str], tuple[Key, WireAd, bool]]:
         cluster = job.cluster
         if "needs" not in cluster.cache:
             cluster.cache["needs"] = [name for name in cluster.ad if is_need(name.lower())]
@@ -207,7 +228,18 @@ class Groups:
         others = [values.value(job, name) for name in sorted(ALSO_DISTINCT)]
         others.append(cluster.universe == PARALLEL)
         key = cluster.owner, cluster.uid, repr(ad), repr(others), self.core.suspects.banned(cluster.owner)
+        EFFORT.steps += (len(key[2]) + len(key[3])) // CHARACTERS_PER_STEP
         return names, (key, ad, volatile)
+
+
+def needs_of(job: Job, ad: WireAd) -> object:
+    def evaluated(names: list[str]) -> object:
+        return {name: values.value(job, name) for name in names if is_need(name) and name != "requestdisk"}
+
+    try:
+        return EFFORT.within(MAX_STEPS, evaluated, list(ad))
+    except TooCostly:
+        return object()  # like no other group's
 
 
 def place(group: Group) -> tuple[tuple[int, int, int], int]:

@@ -20,10 +20,11 @@ from pool_daemons.schedd.job import Cluster, Job
 from pool_daemons.schedd.privacy import Public
 from pool_daemons.schedd.queue import jobs_of
 from pool_daemons.schedd.spool import awaits_upload, has_output
-from pool_daemons.schedd.submissions import MAX_NAMES, Submission, User, check_values
+from pool_daemons.schedd.submissions import MAX_NAMES, Submission, User, check_values, is_reserved
 from pool_daemons.schedd.transfers import stream_name
 from pool_daemons.wire import requests
 from pool_daemons.wire.files import Peeked, Trouble
+from pool_daemons.wire.identity import Peer
 from pool_daemons.wire.link import Link
 from pool_daemons.wire.message import Done
 from pool_daemons.wire.requests import Act, Acted, Edit, FetchOutput, OutputsFetched
@@ -84,15 +85,11 @@ class Orders:
             if peer.uid != os.geteuid():
                 raise PoolError(f"this personal pool takes jobs from uid {os.geteuid()} only", "Submit as that user.")
             return User(peer.user, peer.uid)
-        if peer.uid < settings.lowest_uid or peer.uid == os.geteuid():
-            raise PoolError(
-                f"{peer.user} is a system account, and no job runs under one", "Submit as an ordinary user."
-            )
+        if 0 <= peer.uid < settings.lowest_uid or peer.uid == os.geteuid() or peer.user in settings.job_accounts:
+            raise PoolError(f"{peer.user} is a system account, which cannot own jobs", "Submit as an ordinary user.")
         if "submit" not in peer.roles or not self.daemon.has_account(link):
             raise PoolError(f"{settings.name} has no account {peer.user} with uid {peer.uid}", "Add it to pool_users.")
-        groups = [group_name(gid) for gid in os.getgrouplist(peer.user, pwd.getpwuid(peer.uid).pw_gid)]
-        if peer.door and peer.door.group:
-            groups = [peer.door.group]
+        groups = [peer.door.group] if peer.door and peer.door.group else unix_groups(peer)
         return User(peer.user, peer.uid, self.daemon.is_super(link), tuple(groups))
 
     # Acting on jobs
@@ -120,8 +117,9 @@ class Orders:
         def changes_for(job: Job) -> WireAd:
             if lifts_hold and awaits_upload(job):  # it would then look for its inputs on this host
                 raise PoolError(f"job {job} stays held until its inputs have been uploaded")
-            if len(job.cluster.spellings) > MAX_NAMES:
-                raise PoolError(f"cluster {job.cluster.id} already has {MAX_NAMES:,} different attributes")
+            spellings = job.cluster.spellings
+            if len(spellings) + sum(name.lower() not in spellings for name in changes) > MAX_NAMES:
+                raise PoolError(f"cluster {job.cluster.id} may have at most {MAX_NAMES:,} different attributes")
             sums = {
                 name: values.integer(job, name.lower()) + step for name, step in changes.items() if type(step) is int
             }
@@ -144,7 +142,7 @@ class Orders:
         for name in request.changes:
             if not is_name(name):
                 raise PoolError(f"{name[:80]!r} cannot be the name of an attribute")
-            if name.lower() in UNEDITABLE | settings.immutable:
+            if is_reserved(name.lower()) or name.lower() in UNEDITABLE | settings.immutable:
                 raise PoolError(f"{name} cannot be edited", "Remove the job and submit it again.")
             if name.lower() in settings.protected and not self.daemon.is_super(link):
                 raise PoolError(f"{name} is in PROTECTED_JOB_ATTRS", "Ask the pool's administrator to change it.")
@@ -237,6 +235,13 @@ class Orders:
             raise PoolError("a DAG needs a login on the submit host")
         self.core.actions.watchers[link] = link.peer.user, request.dag
         return Done()
+
+
+def unix_groups(peer: Peer) -> list[str]:
+    try:
+        return [group_name(gid) for gid in os.getgrouplist(peer.user, pwd.getpwuid(peer.uid).pw_gid)]
+    except KeyError:
+        raise PoolError(f"this host has no account with uid {peer.uid}", "Add one to pool_users.") from None
 
 
 def group_name(gid: int) -> str:

@@ -117,7 +117,8 @@ class Starts:
             core.grid.wait(job)
         else:
             core.groups.add(job)
-            core.routes.wait(job)
+            if job.group:
+                core.routes.wait(job)
 
     def _wake(self, job: Job, token: object) -> None:
         if self.resting.get(job) is token:

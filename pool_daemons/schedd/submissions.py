@@ -180,17 +180,17 @@ def check_names(names: frozenset[str], already: int) -> set[str]:
 
 
 def check_values(attributes: WireAd) -> int:
-    """Returns their size in characters."""
-    size = 0
+    """Returns their size in bytes."""
+    size = sum(map(len, attributes))
     for value in attributes.values():
         if type(value) is str:
-            size += len(value)
+            size += len(value if value.isascii() else value.encode())
             if "\0" in value:
                 raise PoolError(f"{value[:80]!r} has a NUL character, which no name or argument can hold")
             continue
         stored = from_wire(value)
-        if type(value) is tuple and (size := size + len(value[0])) > LONG_TEXT:
+        if type(value) is tuple and (size := size + len(value[0].encode())) > LONG_TEXT:
             from_wire(to_wire(stored))  # as it will be stored and sent on, it must still be within the parser's limits
     if size > MAX_AD_BYTES:
-        raise PoolError(f"a job's ad may hold {MAX_AD_BYTES:,} characters, and this has {size:,}", "Put data in files.")
+        raise PoolError(f"a job's ad may hold {MAX_AD_BYTES:,} bytes, and this has {size:,}", "Put data in files.")
     return size

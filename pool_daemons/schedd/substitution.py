@@ -95,7 +95,7 @@ def substitute(job: Job, slot: Ad, transfers: bool = True) -> WireAd:
         if isinstance(value, Special) and default is None:
             raise PoolError(f"{slot.get('Name')} has no value for {found[0]}", "Give a default, as in $$(Name:text).")
         text = default if isinstance(value, Special) else value if isinstance(value, str) else unparse(value, old=True)
-        if (size := size + len(text)) > MAX_RESULT:
+        if (size := size + len(text.encode(errors="backslashreplace"))) > MAX_RESULT:
             raise PoolError(f"{found[0][:80]} makes the job's ad too large")
         return text
 

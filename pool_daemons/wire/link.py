@@ -68,9 +68,15 @@ class Link(asyncio.Protocol):
         return hasattr(self, "transport") and not self.transport.is_closing()
 
     def send(self, message: Message) -> None:
+        body = encode(message)
+        if len(body) > MAX_FRAME_BYTES and (halves := message.halves()):
+            del body
+            for half in halves:
+                self.send(half)
+            return
         if not self._outgoing:
             self.loop.call_soon(self.flush)
-        self._outgoing.append(frame(encode(message)))
+        self._outgoing.append(frame(body))
 
     def flush(self) -> None:
         data, self._outgoing = b"".join(self._outgoing), []

@@ -3,7 +3,7 @@
 All of it is soft state: it lasts as long as its connection, and is told afresh on the next one.
 """
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from pool_daemons.classad.wire import WireAd
 from pool_daemons.wire.message import Message
@@ -24,6 +24,12 @@ class Advertise(Message):
 
     changes: list[AdChange]
     settled: list[str] = []  # claims that the startd has granted or refused, as these changes show
+
+    divisible = "changes"
+
+    def halves(self) -> list[Message]:
+        halves = super().halves()
+        return [structs.replace(halves[0], settled=[]), halves[1]] if halves else []
 
 
 class Subscribe(Message):
@@ -55,6 +61,8 @@ class Demands(Message):
 
     schedd: str
     demands: list[Demand]
+
+    divisible = "demands"
 
 
 class Significant(Message):

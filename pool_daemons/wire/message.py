@@ -1,12 +1,20 @@
 """The base of all messages, and the two replies that any request may get."""
 
-from typing import Literal
+from typing import ClassVar, Literal
 
 import msgspec
 
 
 class Message(msgspec.Struct, tag_field="type", tag=True):
     """Travels as a map whose "type" is the class name."""
+
+    divisible: ClassVar[str] = ""  # a list that may as well arrive in several messages
+
+    def halves(self) -> "list[Message]":
+        """For one that is too large to send; empty if it cannot be divided."""
+        items = getattr(self, self.divisible, [])
+        parts = (items[: len(items) // 2], items[len(items) // 2 :]) if len(items) > 1 else ()
+        return [msgspec.structs.replace(self, **{self.divisible: part}) for part in parts]
 
 
 class Done(Message):

@@ -4,9 +4,9 @@ Commands send and receive these as plain dicts (see `client.py`). Constraints, c
 are ClassAd text as a user types it.
 """
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct, field
+from msgspec import Meta, Struct, field
 
 from pool_daemons.classad.wire import WireAd, WireValue
 from pool_daemons.wire.message import Message
@@ -46,9 +46,13 @@ class Query(Message):
 class Rows(Message):
     rows: list[list[WireValue]]
 
+    divisible = "rows"
+
 
 class Ads(Message):
     ads: list[WireAd]
+
+    divisible = "ads"
 
 
 # The master
@@ -203,6 +207,8 @@ class Batch(Struct):
 class Batches(Message):
     batches: list[Batch]
 
+    divisible = "batches"
+
 
 class QueueTotals(Message):
     """Counts indexed by JobStatus."""
@@ -260,7 +266,7 @@ class Tail(Message):
     """Read a running job's "stdout", "stderr" or a file in its scratch directory. Answered with Tailed."""
 
     job: tuple[int, int]
-    file: str
+    file: Annotated[str, Meta(max_length=4096)]
     offset: int  # negative counts from the end
     limit: int
 
