@@ -16,6 +16,10 @@ class PoolError(Exception):
         return f"{self.cause.rstrip('.')}. {self.fix}" if self.fix else self.cause
 
 
+class PassingError(PoolError):
+    """No fault of the request, which may even have taken effect. A program can look and try again later."""
+
+
 class SourceError(PoolError):
     """A mistake on one line of a file that someone wrote."""
 

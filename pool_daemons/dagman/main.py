@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import gc
 import os
 import signal
@@ -15,8 +16,7 @@ from pool_daemons.daemon.logs import open_log
 from pool_daemons.dagman.runner import Runner, signal_pipe
 from pool_daemons.dagman.schedd import Schedd
 from pool_daemons.dagman.upstream_arguments import translated
-from pool_daemons.errors import PoolError
-from pool_daemons.wire.client import Unreachable
+from pool_daemons.errors import PassingError, PoolError
 
 USAGE = """
 condor_dagman [options] FILE [FILE ...]
@@ -24,6 +24,7 @@ condor_dagman [options] FILE [FILE ...]
 Runs a DAG. The schedd starts it; you use condor_submit_dag.
 """
 RESTART_PAUSE_SECONDS = 5
+PASSING_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EMFILE, errno.ENFILE)
 
 
 def main() -> int:
@@ -41,23 +42,31 @@ def condor_dagman(arguments: cli.Arguments) -> int:
     try:
         log = open_log(options.report_path, max_bytes=0)
     except OSError as error:
+        if error.errno in PASSING_ERRORS:
+            start_again()
         raise PoolError(f"cannot write {options.report_path}: {error.strerror}") from None
     process = f"condor_scheduniv_exec.{job} (condor_DAGMAN) pid {os.getpid()}"
     log.write(f"**** {process} STARTING UP: {' '.join(options.files)}")
     try:
-        config = configuration.load("DAGMAN")
+        try:
+            config = configuration.load("DAGMAN")
+        except PoolError as error:  # it could be read when the DAG was submitted
+            raise PassingError(str(error)) from None
         gc.disable()  # reading a large DAG makes many objects, and none is garbage
         runner = Runner(options, config, Schedd(config, int(cluster)), log, signals)
         gc.freeze()
         gc.enable()
         status = runner.run()
-    except Unreachable as error:
-        log.write(f"Lost the schedd, and will carry on when started again: {error.cause}")
-        time.sleep(RESTART_PAUSE_SECONDS)
-        signal.raise_signal(signal.SIGKILL)  # an exit code would end the DAG
-        raise
     except (PoolError, OSError) as error:
+        if isinstance(error, PassingError) or getattr(error, "errno", 0) in PASSING_ERRORS:
+            log.write(f"Stopping for now, and will carry on when started again: {error}")
+            start_again()
         log.write(f"ERROR: {error}", "Put that right, and submit the DAG again: it carries on from here.")
         status = 1
     log.write(f"**** {process} EXITING WITH STATUS {status}")
     return status
+
+
+def start_again() -> None:
+    time.sleep(RESTART_PAUSE_SECONDS)
+    signal.raise_signal(signal.SIGKILL)  # an exit code would end the DAG

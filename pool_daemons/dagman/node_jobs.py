@@ -11,10 +11,10 @@ from pool_daemons.commands.dag_options import INHERITED_FLAGS, RUNNER_FLAGS, Opt
 from pool_daemons.config.lines import BLANKS, read_text
 from pool_daemons.dag.graph import APPEND, PREPEND
 from pool_daemons.dagman.state import FAILED
-from pool_daemons.errors import PoolError
+from pool_daemons.errors import PassingError, PoolError
 from pool_daemons.submit import Submission
 from pool_daemons.submit.files import located
-from pool_daemons.wire.client import Connection, Unreachable
+from pool_daemons.wire.client import Connection
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -62,13 +62,13 @@ class NodeJobs:
         for run in runs:
             try:
                 prepared[run] = self._prepare(run)
-            except Unreachable:
+            except PassingError:
                 raise
             except PoolError as error:
                 self.flow.submit_failed(run, str(error))
         try:
             submitting.commit(self.schedd, [cluster for clusters in prepared.values() for cluster in clusters])
-        except Unreachable:
+        except PassingError:
             raise
         except PoolError as error:
             self.schedd.close()  # which gives up the refused clusters

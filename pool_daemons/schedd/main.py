@@ -12,7 +12,7 @@ from pool_daemons.classad import WireAd
 from pool_daemons.config import Config
 from pool_daemons.daemon.child import run_daemon
 from pool_daemons.daemon.driver import Driver
-from pool_daemons.errors import PoolError
+from pool_daemons.errors import PassingError, PoolError
 from pool_daemons.schedd.ads import schedd_ad, submitter_ads
 from pool_daemons.schedd.committer import Committer
 from pool_daemons.schedd.core import Schedd
@@ -178,11 +178,11 @@ class ScheduleDaemon(Driver):
         fix = f"Any change will take effect once it can be, unless the schedd restarts first. {trouble.fix}"
         for waiter in self.waiters:
             if not waiter.done():
-                waiter.set_exception(PoolError(trouble.cause, fix))
+                waiter.set_exception(PassingError(trouble.cause, fix))
 
     def check_writable(self) -> None:
         if trouble := self.committer.trouble:
-            raise PoolError(trouble.cause, f"Nothing was changed. {trouble.fix}")
+            raise PassingError(trouble.cause, f"Nothing was changed. {trouble.fix}")
 
     async def prune_history(self) -> None:
         while True:

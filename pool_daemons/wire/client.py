@@ -9,7 +9,7 @@ import _socket  # `socket` would add a fifth to a command's run time
 
 import msgpack
 
-from pool_daemons.errors import PoolError
+from pool_daemons.errors import PassingError, PoolError
 from pool_daemons.wire.address import SocketPath, excuse_file, manager_address, runs_here, socket_directory
 from pool_daemons.wire.framing import HEADER_BYTES, MAX_FRAME_BYTES, frame
 
@@ -26,7 +26,7 @@ PATIENCE_SECONDS = 300
 AD_KINDS = {"master": "DaemonMaster", "schedd": "Scheduler", "startd": "Machine"}
 
 
-class Unreachable(PoolError):
+class Unreachable(PassingError):
     """The daemon is not there, or went away before it had answered."""
 
 
@@ -71,7 +71,7 @@ class Connection:
             pass
         reply: Message = msgpack.unpackb(self._read(length), use_list=False)
         if reply["type"] == "Failure":
-            raise PoolError(reply["cause"], reply["fix"])
+            raise (PassingError if reply.get("is_passing") else PoolError)(reply["cause"], reply["fix"])
         return reply
 
     def ask(self, request: Message) -> Message:

@@ -7,7 +7,7 @@ from typing import Any, Union
 
 import msgspec
 
-from pool_daemons.errors import PoolError
+from pool_daemons.errors import PassingError, PoolError
 from pool_daemons.wire.framing import HEADER_BYTES, MAX_FRAME_BYTES, frame
 from pool_daemons.wire.identity import Peer
 from pool_daemons.wire.message import Failure, Message
@@ -29,7 +29,8 @@ def decoder_for(*types: type[Message]) -> Callable[[Any], Message]:
 
 def failure(error: PoolError) -> Failure:
     cause = str(error).removesuffix(error.fix).strip()
-    return Failure(*(text.encode(errors="backslashreplace").decode() for text in (cause, error.fix)))
+    cause, fix = (text.encode(errors="backslashreplace").decode() for text in (cause, error.fix))
+    return Failure(cause, fix, isinstance(error, PassingError))
 
 
 class Link(asyncio.Protocol):

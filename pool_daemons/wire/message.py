@@ -24,6 +24,7 @@ class Done(Message):
 class Failure(Message):
     cause: str
     fix: str = ""
+    is_passing: bool = False
 
 
 class Caller(Message):
