@@ -214,7 +214,7 @@ def test_a_killed_schedd_notices_a_lost_log_and_root_salvages_as_condor(site):
     (site.files / "pool/spool/queue.db-wal").unlink()
     site.kill("condor_schedd")
     assert "queue.db-wal is missing or damaged" in site.refusal("ada", "condor_q")
-    assert "as root" in site.attempt("ada", "poolctl", "salvage").stderr
+    assert "with sudo" in site.attempt("ada", "poolctl", "salvage").stderr
     assert "Up to 1 of the latest commits" in site.run("root", "poolctl", "salvage")
     site.run("root", "condor_on", "-schedd")
     assert site.queued("ada", "ClusterId") == [kept]

@@ -1,5 +1,6 @@
+import psutil
 import pytest
-from pools import ABORTED, EXECUTING, SUBMITTED, TERMINATED, until
+from pools import ABORTED, EXECUTING, SUBMITTED, TERMINATED, is_alive, until
 
 TRANSFER = "should_transfer_files = yes\n"
 WHOLE_STORY = [SUBMITTED, EXECUTING, TERMINATED]
@@ -97,3 +98,27 @@ def test_full_daemon_logs_stop_nothing_and_own_up_to_the_gap(site):
         site.assert_serves("ada")
     site.assert_serves("bob")
     assert "line(s) were lost" in site.log("SchedLog") and "line(s) were lost" in site.log("StartLog")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("disk", ["spool", "data"])
+def test_a_dag_waits_out_a_full_disk_and_runs_each_node_once(site, disk):
+    site.small_disk("spool", "condor")
+    site.small_disk("data", "ada")
+    site.up("SPOOL = /srv/spool")
+    site.write(
+        "home/ada/wait.sh", "#!/bin/sh\necho > /srv/home/ada/begun\nuntil [ -e /srv/go ]; do sleep 0.1; done\n", "ada"
+    )
+    site.write("data/node.sub", "executable = /bin/true\nqueue\n", "ada")
+    nodes = ["a", *(f"{'b' * 200}{number}" for number in range(30))]  # so that the journal needs another page
+    lines = [f"JOB {node} node.sub\nSCRIPT PRE {node} /srv/home/ada/wait.sh\n" for node in nodes]
+    site.write("data/flow.dag", "".join(lines), "ada")
+    site.run("ada", "sh", "-c", "cd /srv/data && condor_submit_dag flow.dag")
+    until((site.files / "home/ada/begun").exists)
+    with site.full(disk):
+        runner = next(each for each in psutil.Process(site.master.pid).children(True) if "dagman" in each.name())
+        site.write("go", "")
+        until(lambda: not is_alive(runner.pid), 60)
+    until(lambda: not site.queued("ada", "ClusterId"), 60)
+    history = site.run("ada", "condor_history", "-af", "DAGNodeName", "ExitCode").splitlines()
+    assert sorted(history) == sorted(f"{node} 0" for node in [*nodes, "undefined"])
