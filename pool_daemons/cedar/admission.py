@@ -111,6 +111,7 @@ class Admission:
             return
         self.visit.caller = Vouch(mapped.account, channel.origin, "TOKEN", token.levels, mapped.group, token.identity)
         self.visit.token = token.signed
+        self.visit.watch_token()
         self.visit.note(f"proved the token {token.id}")
 
     async def _refusal(self, level: Level) -> str:

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+from asyncio import TimerHandle
 from typing import TYPE_CHECKING
 
 from pool_daemons.cedar.channel import Channel
 from pool_daemons.cedar.upstream import Upstream
+from pool_daemons.errors import PoolError
 from pool_daemons.wire.address import Address, runs_here
 from pool_daemons.wire.identity import LOOPBACK, ROLES, Peer
 from pool_daemons.wire.message import Vouch
 
 if TYPE_CHECKING:
     from pool_daemons.cedar.main import Door
+
+REVIEW_SECONDS = 1
 
 
 class Visit:
@@ -22,6 +26,7 @@ class Visit:
         self.caller = Vouch("", channel.origin, "", ("READ",))
         self.token = ""  # its header and payload, if the caller came with one
         self._connections: dict[str, Upstream] = {}
+        self._review: TimerHandle | None = None
 
     @property
     def peer(self) -> Peer:
@@ -35,7 +40,19 @@ class Visit:
     def check_token(self) -> None:
         """A ban or a revocation also stops a caller who was admitted before it."""
         if self.token:
-            self.door.mapping.admit(self.door.issuer.check(self.token).identity, self.channel.origin)
+            mapped = self.door.mapping.admit(self.door.issuer.check(self.token).identity, self.channel.origin)
+            if (mapped.account, mapped.group) != (self.caller.user, self.caller.group):
+                raise PoolError(f"the mapping of {self.caller.identity} has changed", "Run the command again.")
+
+    def watch_token(self) -> None:
+        """A listing or a transfer may go on for as long as its caller likes."""
+        try:
+            self.check_token()
+        except PoolError as error:
+            self.note(f"cut off: {error.cause}")
+            self.channel.hang_up()
+        else:
+            self._review = self.door.loop.call_later(REVIEW_SECONDS, self.watch_token)
 
     async def schedd(self) -> Upstream:
         self.check_token()
@@ -54,5 +71,7 @@ class Visit:
         return self._connections[daemon]
 
     def close(self) -> None:
+        if self._review:
+            self._review.cancel()
         for connection in self._connections.values():
             connection.link.close()

@@ -1,5 +1,6 @@
 """The pool's ads. Each belongs to the connection that sent it, and leaves when that closes."""
 
+import re
 from collections.abc import Hashable, Iterator
 
 from pool_daemons.classad import Ad, from_wire
@@ -19,6 +20,7 @@ ROLE_TO_ADVERTISE = {
     "DaemonMaster": "",
 }
 MAX_ADS_PER_MEMBER = 20_000
+NOT_IN_NAMES = re.compile(r"[\s='\0]")
 
 Key = tuple[str, str, str]  # kind, name, host: two schedds may each have a submitter of one name
 
@@ -97,6 +99,8 @@ def check(change: AdChange, peer: Peer) -> None:
     stated = {name.lower(): value for name, value in change.attributes.items()}
     if len(stated) < len(change.attributes):
         raise PoolError(f"{peer.host} advertised an attribute of {change.name} twice")
+    if NOT_IN_NAMES.search("".join(stated)):  # as text, which HTCondor's clients get, it could pass for another
+        raise PoolError(f"{peer.host} advertised an attribute of {change.name} whose name is not a name")
     fixed = {"machine": peer.host, "name": change.name, "mytype": change.kind}
     address = stated.get("myaddress")
     honest = (

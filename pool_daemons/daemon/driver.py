@@ -16,6 +16,7 @@ from pool_daemons.wire.processes import StartHelper, Supervise, Supervising
 
 HELPER_RETRY_SECONDS = 0.5
 MOST_UNREAD_BYTES = 256 * 1024 * 1024  # by one helper
+RELAYING_BYTES = 1 << 20  # a helper's message must still fit a link that all users share once we have added to it
 
 
 class Driver(Daemon):
@@ -124,6 +125,7 @@ class Driver(Daemon):
                 self._from_helper[type(message)](helper, message)
 
         link, last_complaint = Link(self._decode_helper, receive), ""
+        link.most_bytes -= RELAYING_BYTES
         while not hasattr(link, "peer"):
             try:
                 await self.network.connect(link, "procd", self.address)

@@ -1,16 +1,19 @@
 """Mail through the program that MAIL names."""
 
+import re
 import subprocess
 import tempfile
 
 from pool_daemons.errors import PoolError
 
+# Mailers take a leading dash as an option and a bar or slash as a command or a file, and some use a shell.
+ADDRESS = re.compile(r"\w[\w.+=%'@-]*")
+
 
 def send_mail(program: str, recipients: str, subject: str, body: str) -> subprocess.Popen[bytes]:
     """Starts the mailer and does not wait for it."""
     addresses = recipients.replace(",", " ").split()
-    # Mailers take a leading dash as an option, and a bar, slash or plus as a command or a file.
-    if not addresses or any(not address[0].isalnum() or {"|", "/"} & set(address) for address in addresses):
+    if not addresses or not all(map(ADDRESS.fullmatch, addresses)):
         raise PoolError(f"{recipients!r} is not a list of mail addresses")
     command = [program, "-s", " ".join(f"[Condor] {subject}".split()), *addresses]
     try:

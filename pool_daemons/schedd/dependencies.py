@@ -15,6 +15,7 @@ from pool_daemons.errors import PoolError
 from pool_daemons.jobs import holds, values
 from pool_daemons.jobs.dependencies import read_conditions
 from pool_daemons.jobs.status import COMPLETED
+from pool_daemons.schedd.doors import guest_of
 from pool_daemons.schedd.job import Job
 
 if TYPE_CHECKING:
@@ -50,6 +51,7 @@ class Parent:
 
     def __init__(self) -> None:
         self.tallies: defaultdict[str, Tally] = defaultdict(Tally)
+        self.guest = ""  # who submitted it; a guest may not learn how the jobs of others end
         self.started: set[int] = set()
         self.ended: set[int] = set()
 
@@ -98,13 +100,16 @@ class Dependencies:
     def _examine(self, job: Job) -> None:
         conditions: dict[Condition, Tally] = {}
         text, size = values.text(job, "jobdependencies"), values.integer(job, "totalsubmitprocs")
+        if text != job.lookup("jobdependencies"):  # its value could be another by the time that they are met
+            raise PoolError("JobDependencies is an expression", "Write it as text in quotes.")
         for kind, number, reference in read_conditions(text, size):
             if self.work >= WORK_PER_TURN and number not in self.parents:
                 self.unexamined[job] = None
                 return
             if kind == "aftercorr":
                 kind, reference = "afterok", f"{number}_{values.integer(job, 'arraytaskid', job.proc)}"
-            tallies = self._parent(number, job).tallies if number < job.cluster.id else {}
+            parent = self._parent(number, job) if number < job.cluster.id else Parent()
+            tallies = parent.tallies if guest_of(job.cluster) in ("", parent.guest) else {}
             if reference not in tallies:
                 raise PoolError(f"there is no earlier job {reference}", "Correct JobDependencies with condor_qedit.")
             conditions[kind, reference] = tallies[reference]
@@ -144,6 +149,7 @@ class Dependencies:
         cluster = queue.clusters.get(number)
         jobs = [*gone.values(), *([*cluster.jobs.values(), *(cluster.latent or ())] if cluster else ())]
         self.work += len(jobs)
+        parent.guest = guest_of(jobs[0].cluster) if jobs else ""
         for job in jobs:
             for reference in references_to(job):
                 parent.tallies[reference].size += 1

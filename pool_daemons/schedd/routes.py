@@ -125,7 +125,7 @@ class Routes:
         self.core.note(f"Job {job} comes back from the route {run.route_name}: {ending.reason!r}")
         job.own["RouteFailure"], ending.hold = to_wire(ending.reason), None
         if message.setback != "unreachable":
-            job.own["FailedRoutes"] = ",".join([*values.names(job, "failedroutes"), run.route_name])
+            job.own["FailedRoutes"] = to_wire(",".join([*values.names(job, "failedroutes"), run.route_name]))
             self.refusals[lane] += 1
         if lane not in self.paused and (message.setback == "unreachable" or self.refusals[lane] >= REFUSALS_TO_PAUSE):
             self.core.note(f"The route {lane[0]} takes no job of {lane[1]} for {PAUSE_SECONDS} s")

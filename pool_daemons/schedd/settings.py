@@ -54,6 +54,7 @@ class Settings:
     config_file: str = ""
     shared_directories: tuple[bytes, ...] = ()  # each ends in a slash
     lowest_uid: int = 1000
+    job_accounts: list[str] = field(default_factory=list)  # lent to one user's jobs after another's
     super_users: list[str] = field(default_factory=list)
     workgroups: dict[str, list[str]] = field(default_factory=dict)
     most_jobs: int = 2**31
@@ -93,6 +94,7 @@ def read_settings(config: Config, host: str, address: str, personal: bool) -> Se
             os.fsencode(os.path.join(path, "")) for path in config.items("POOL_SHARED_DIRECTORIES")
         ),
         lowest_uid=config.integer("POOL_MIN_JOB_UID"),
+        job_accounts=["nobody", *config.items("POOL_JOB_ACCOUNTS")],
         super_users=[user.partition("@")[0] for user in config.items("QUEUE_SUPER_USERS")],
         workgroups=workgroups,
         most_jobs=config.integer("MAX_JOBS_SUBMITTED"),

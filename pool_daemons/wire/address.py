@@ -28,8 +28,8 @@ class Address:
         ip, port = place, str(default_port)
         if ":" in place and not place.endswith("]"):
             ip, _, port = place.rpartition(":")
-        if not ip or not port.isdecimal() or int(port) > 65535:
-            raise PoolError(f"{text!r} is not an address", "Write HOST or HOST:PORT.")
+        if not ip or not port.isdecimal() or len(port) > 5 or int(port) > 65535:
+            raise PoolError(f"{text[:200]!r} is not an address", "Write HOST or HOST:PORT.")
         options = {name: value for name, _, value in (option.partition("=") for option in query.split("&"))}
         return cls(ip.strip("[]"), int(port) or default_port, options.get("alias", ""))
 

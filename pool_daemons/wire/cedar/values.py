@@ -106,7 +106,7 @@ class Writer:
         self.ad_ending = self.text("") * 2
 
     def text(self, text: str) -> bytes:
-        data = to_bytes(text) + b"\0"
+        data = to_bytes(text).replace(b"\0", b"?") + b"\0"  # what followed a NUL would pass for the next attribute
         return INTEGER.pack(len(data)) + data if self.is_counted else data
 
     def attributes(self, ad: Mapping[str, WireValue]) -> bytes:
