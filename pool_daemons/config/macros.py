@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 MAX_DEPTH = 64
 MAX_REFERENCES = 100_000
 MAX_CHARACTERS = 16 << 20
+MAX_COPIED = 4 << 30
 CACHED_TEMPLATES = 4096
 
 LETTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
@@ -38,6 +39,7 @@ class Macros:
     directory = ""  # what $Ff() makes a path relative to; if empty it changes nothing
     reading = Reading()
     _references = _characters = 0
+    copied = 0  # characters of earlier values that self-references have copied
     pasted = 0  # characters by which self-references have made the stored texts longer than they were written
 
     def __init__(self) -> None:
@@ -269,6 +271,10 @@ def fold_self_references(text: str, keys: Container[str], macros: Macros, replac
     if "$" not in text:
         return text
     folded = fold(text, keys, macros, 0)
+    macros.copied += len(folded) - len(text)
+    if len(folded) > len(text) and macros.copied > MAX_COPIED:
+        cause = f"adding to values a line at a time has copied over {MAX_COPIED >> 30} GiB"
+        raise PoolError(cause, "Write the value once, ending its lines with a backslash.")
     if (growth := len(folded) - len(text) - len(replaced)) > 0:
         if macros.pasted + growth > MAX_FILE_CHARACTERS:
             cause = f"values that repeat themselves come to over {MAX_FILE_CHARACTERS >> 20} MiB in all"
