@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import sys
 import time
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from functools import partial
@@ -102,7 +103,7 @@ async def found_in_slices(
     only: Callable[[Item], bool] | None,
 ) -> AsyncIterator[list[Any]]:
     test = constraint_test(query.constraint)
-    room = query.limit if query.limit is not None and query.limit >= 0 else None
+    room = min(query.limit, sys.maxsize) if query.limit is not None and query.limit >= 0 else None
     async for part in in_slices(link, ads):
         found = []
         allowed = part if only is None else filter(only, part)
