@@ -94,7 +94,7 @@ def write_durably(path: Path, data: bytes) -> None:
             file.flush()
             os.fsync(file.fileno())
         path.with_suffix(PREVIOUS).unlink(missing_ok=True)
-        with contextlib.suppress(FileNotFoundError):
+        with contextlib.suppress(OSError):  # there is none yet, or this file system has no links
             os.link(path, path.with_suffix(PREVIOUS))
         draft.replace(path)
         sync_path(str(path.parent))
