@@ -91,7 +91,11 @@ class LocalRuns:
             self.core.send(PROCD, Signal(number, launch.soft_signal(run.job, action)))
             self.core.send(PROCD, Signal(number, signal.SIGCONT))
             patience = min(values.number(run.job, "jobmaxvacatetime", VACATE_SECONDS), VACATE_SECONDS)
-            self.core.after(patience, lambda: number in self.alive and self.steer(self.alive[number], "kill"))
+            self.core.after(patience, lambda: self._kill_if_alive(number))
+
+    def _kill_if_alive(self, number: int) -> None:
+        if run := self.alive.get(number):
+            self.steer(run, "kill")
 
     # From procd
 
