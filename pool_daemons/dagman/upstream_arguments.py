@@ -15,7 +15,8 @@ def translated(words: list[str]) -> list[str]:
     keys = [word.lower() for word in words]
     if MARK not in keys:
         return words
-    ours, at = [], keys.index(MARK)
+    ours: list[str] = []
+    at = keys.index(MARK)
     while at < len(words):
         if keys[at] == "-dag":
             ours += map(as_argument, words[at + 1 : at + 2])
