@@ -21,6 +21,7 @@ class Witness:
     def __init__(self):
         self.live = defaultdict(set)  # each job's (attempt, node)
         self.placed, self.succeeded = defaultdict(set), defaultdict(set)  # the nodes of each (job, attempt)
+        self.forced_out = set()  # without waiting for their workers
         self.starts = Counter()
         self.safe_progress = Counter()
 
@@ -40,6 +41,13 @@ class Witness:
         if run.transfers:  # a program carries on only from a checkpoint that the schedd has committed
             self.safe_progress[job] = progress
         self.starts[job] += not node and not run.started
+
+    def storing(self, host, changes):
+        """A job that its schedd may start again, or calls finished, must be dead already."""
+        for job in *changes.jobs, *changes.finished:
+            if (name := (host, str(job))) not in self.forced_out and (live := self.live.get(name)):
+                attempt = job.run and job.lookup("numshadowstarts")
+                assert {other for other, _ in live} == {attempt}, f"the schedd has let go of {job}, which still runs"
 
     def ended(self, run, status):
         job, attempt, node = identify(run)

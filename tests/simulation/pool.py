@@ -101,9 +101,14 @@ class SimPool:
             core.actions.remove(job, "a whim")
             core.send(Acknowledgement(lambda: schedd.disk.removed.add(str(job))), Done())
 
+        def force_out():
+            self.witness.forced_out.add((schedd.host, str(job)))
+            remove()
+            core.actions.force_remove(job)
+
         deeds = {
             "remove": remove,
-            "force out": lambda: (remove(), core.actions.force_remove(job)),
+            "force out": force_out,
             "hold": lambda: core.actions.hold(job, "a whim", 1),
             "hold and release": lambda: core.actions.hold(job, "a whim", 1) and core.actions.release(job, "another"),
             "edit": lambda: core.actions.edit(job, {"JobPrio": self.random.randint(-1, 2)}),

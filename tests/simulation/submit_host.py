@@ -51,6 +51,7 @@ class SimSchedd(SimDriver):
         changes, messages = self.core.take()
         self.committing = True
         if changes:
+            self.pool.witness.storing(self.host, changes)
             self.disk.store.stage(rows_for(changes))
             self.later(self.world.delay(), self.commit, messages)
         else:
