@@ -6,7 +6,7 @@ BIN = .venv/bin
 PYTEST = $(BIN)/pytest --numprocesses 3 --dist loadfile
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: pool test test-full lint lab docs bench
+.PHONY: pool test test-full simulate lint lab docs bench
 
 pool: .venv/has-product
 	$(BIN)/ansible-playbook site.yml
@@ -18,6 +18,9 @@ test-full: .venv/has-dev
 	$(PYTEST)
 	SIMULATION_SEEDS=1:1000 $(BIN)/pytest --numprocesses 2 -m 'not slow' tests/simulation
 	molecule/all.sh
+
+simulate: .venv/has-test
+	SIMULATION_SEEDS=1:10000 $(BIN)/pytest --numprocesses auto --quiet tests/simulation
 
 lint: .venv/has-dev
 	$(BIN)/ruff check
