@@ -36,18 +36,13 @@ def main() -> None:
         for other in release.parent.iterdir():
             if other.is_dir() and (other == release or other.resolve() != in_use.resolve()):
                 shutil.rmtree(other)
-        module.run_command([module.params["python"], "-I", "-m", "venv", str(release)], check_rc=True)
+        module.run_command([module.params["python"], "-I", "-m", "venv", "--without-pip", str(release)], check_rc=True)
     wheels = unpack(bundle, Path(module.tmpdir))
     bundle.unlink()
-    pip = [
-        str(release / "bin/python"),
-        "-I",
-        "-m",
-        "pip",
-        "--isolated",
-        "--no-cache-dir",
-        "--disable-pip-version-check",
-    ]
+    (installer,) = (wheel for wheel in wheels if Path(wheel).name.startswith("pip-"))
+    wheels.remove(installer)  # it runs from its wheel
+    options = ["--isolated", "--no-cache-dir", "--disable-pip-version-check"]
+    pip = [str(release / "bin/python"), "-I", f"{installer}/pip", *options]
     module.run_command([*pip, "install", "--no-index", *wheels], check_rc=True)
     if module.params["web"]:
         (release / "serves-web").touch()

@@ -17,6 +17,8 @@ from pool_daemons.errors import PoolError
 from pool_daemons.installer import PACKAGE, PLAYBOOKS
 
 OLDEST_GLIBC_MINOR = 17
+# Installs the other wheels. The commands that an older one writes import re, which is a tenth of their time.
+PIP = "pip==26.3.1"
 WHEEL_DESCRIPTION = "Wheel-Version: 1.0\nGenerator: pool-daemons\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 
 
@@ -57,7 +59,7 @@ class Release:
         self.web_dependencies = [name for name in declared if name.startswith(for_web)]
         self.dependencies = [name for name in declared if not name.startswith((*kinds["controller-only"], *for_web))]
         self.version = re.findall(r'__version__ = "(.+)"', (package / "__init__.py").read_text())[0]
-        self.pins = _digest([self.dependencies, self.web_dependencies, self.lock.read_text()])
+        self.pins = _digest([PIP, self.dependencies, self.web_dependencies, self.lock.read_text()])
         self.id = f"{self.version}-{_digest([self.files, self.scripts, self.pins])}"
 
     def write_wheel(self, directory: Path) -> Path:
@@ -101,7 +103,7 @@ class Release:
         command = [sys.executable, "-m", "pip", "download", "--quiet", "--only-binary=:all:", f"--dest={directory}"]
         command += [f"--constraint={self.lock}", f"--python-version={target.python}", "--implementation=cp"]
         command += [f"--platform={platform}" for platform in target.platforms()]
-        wanted = self.dependencies + (self.web_dependencies if target.web else [])
+        wanted = [PIP, *self.dependencies, *(self.web_dependencies if target.web else [])]
         pip = subprocess.run([*command, *wanted], capture_output=True, text=True)
         if pip.returncode:
             cause = f"pip could not fetch the locked wheels for {target}:\n{pip.stderr.strip()}"
