@@ -15,6 +15,7 @@ END = b"E"
 
 MAX_NAME_BYTES = 4096
 MAX_DEPTH = 100
+MAX_NAME_DEPTH = 3 * MAX_DEPTH  # a directory may itself lie below others
 
 
 class TransferError(Exception):
@@ -37,5 +38,7 @@ def failed(action: str, path: bytes, error: OSError) -> TransferError:
 
 def check_name(name: bytes) -> None:
     """A name comes from the other host, and must stay below the directory that it is put in."""
+    if len(name) > MAX_NAME_BYTES or name.count(b"/") > MAX_NAME_DEPTH:
+        raise TransferError(f"the name {shown(name[:80])!r}... is too long or too deep")
     if b"\0" in name or any(part in (b"", b".", b"..") for part in name.split(b"/")):
         raise TransferError(f"the other host sent a file named {shown(name)!r}, which is not allowed")
