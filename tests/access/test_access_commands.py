@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
+from pools import until
 
 from pool_daemons.classad import Ad
 from pool_daemons.jobs import launch
@@ -40,3 +41,21 @@ def test_only_a_node_of_the_job_has_a_command_run(secret, is_replayed, taken):
         signed = (bytes(DIGEST_BYTES) if is_replayed else challenge) + b"id"
         near.sendall(replace(listener, secret=secret).sign(b"command", 1, signed) + (2).to_bytes(4) + b"id")
         assert outcome.result() == taken
+
+
+@pytest.mark.parametrize(
+    ("directive", "options", "variable"),
+    [("#PBS -V", ["-N"], "PBS_JOBNAME"), ("#SBATCH --export=ALL", ["--job-name"], "SLURM_JOB_NAME")],
+    ids=["pbs", "slurm"],
+)
+def test_a_batch_scripts_name_directory_and_variables_run_nothing(pool, directive, options, variable):
+    text = "'$(echo>ran)`echo>ran`\"$(echo>ran);{x}"
+    (directory := pool.work / text).mkdir()
+    pool.work = directory
+    pool.write("job.sh", f'#!/bin/sh\n{directive}\nprintf "%s\\n" "${variable}" "$GIVEN" "$PWD" >"$RESULT"\n')
+    environment = {"GIVEN": text, "RESULT": str(directory / "result")}
+    place = ["-d", directory] if variable.startswith("PBS") else []
+    pool.run("condor_qsub", *options, text, *place, "-o", "/dev/null", "-e", "/dev/null", "job.sh", env=environment)
+    until(lambda: pool.read("result").count("\n") == 3)
+    assert pool.read("result").splitlines() == [text, text, str(directory)]
+    assert not list(directory.parent.glob("**/ran"))

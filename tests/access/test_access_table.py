@@ -62,7 +62,7 @@ PROOFS = {
         "what_the_schedd_sets_cannot_be_submitted what_is_protected_cannot_be_edited"
         " a_substitution_changes_neither_the_account_nor_who_is_charged",
         "",
-        "",
+        "their_tools_set_nothing_that_is_protected",
     ),
     "a user: submit as root, `condor` or a reserved account, or charge someone else": (
         "only_an_ordinary_account_submits nobody_is_charged_for_anothers_job",
@@ -87,6 +87,7 @@ PROOFS = {
     "a user: pass text off as a shell command or as markup": (
         "",
         "files_and_odd_text_travel_over_ssh any_text_survives_packing a_container_gets_the_jobs_words_as_words"
+        " a_batch_scripts_name_directory_and_variables_run_nothing"
         " only_a_node_of_the_job_has_a_command_run a_batch_links_to_its_own_jobs_whatever_its_name"
         " every_page_fits_a_phone_shows_text_as_text_and_loads_only_its_own_files",
         "",

@@ -129,3 +129,13 @@ def test_a_token_works_from_outside_once_a_knob_allows_it(site, tool):
     site.issue("one", "unknown@example.org")
     assert submit().returncode and "unknown@example.org is mapped to no account" in site.gate.log("CedarLog")
     assert site.gate.run("ada", "condor_q", "-af", "Owner") == "ada\n"
+
+
+def test_their_tools_set_nothing_that_is_protected(site, tool):
+    gate, forged = site.gate, '+User = "guest@pool.test"\n+RemoteHost = "forged"\n+MATCH_EXP_Cmd = "forged"\n'
+    gate.write("home/ada/job.sub", forged + SECRETIVE, "ada")
+    job = gate.run("ada", tool("submit"), "-terse", "job.sub").split()[0]
+    for name in ("Owner", "AccountingGroup", "RemoteHost", "MATCH_EXP_Cmd"):
+        assert gate.attempt("ada", tool("qedit"), job, name, '"forged"').returncode
+    listing = gate.run("guest", tool("q"), "-allusers", "-long")
+    assert 'User = "ada@pool.test"' in listing and "forged" not in listing
