@@ -11,7 +11,7 @@ FILE_NAMES = ("main", "a", "b")
 HOST = "ARCH = X86_64\nOPSYS = LINUX\nFULL_HOSTNAME = node.test\nHOSTNAME = node\nIP_ADDRESS = 127.0.0.1\n"
 MACRO_WORDS = ["$(", "$$(", "$Fpdnxq(", "$(DOLLAR)", *(f"${name}(" for name in FUNCTIONS), "%d", "%s", "%c", "%5.2f"]
 MACRO_WORDS += [*KEYWORDS, "defined", "version", "include", "ifexist", "command", "into", "error:", "warning:"]
-MACRO_WORDS += ["@=end", "@end", "9223372036854775807", "1e999"]
+MACRO_WORDS += ["@=end", "@end", "9223372036854775807", "1e999", "1e300", "9" * 60]
 
 
 def as_text(data: bytes) -> str:

@@ -52,7 +52,8 @@ class Config(Settings):
         """Bytes, from a number that may carry a unit, such as `10 Mb`."""
         text = (self.get(name) or ("" if default is not None else self._table_default(name))).lower()
         digits = text.rstrip("kmgtb")
-        if digits.strip().replace(".", "", 1).isdecimal() and text.removeprefix(digits) in SIZE_UNITS:
+        is_decimal = digits.strip().replace(".", "", 1).isdecimal() and len(digits) < 30
+        if is_decimal and text.removeprefix(digits) in SIZE_UNITS:
             return int(float(digits) * (1 << SIZE_UNITS[text.removeprefix(digits)]))
         return int(self._numeric(name, default, "a size in bytes, Kb, Mb or Gb"))
 

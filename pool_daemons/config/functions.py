@@ -97,6 +97,8 @@ def printf(pattern: str, conversions: str, value: int | float | str) -> str:
         )
     if isinstance(value, int) and letter in "uoxXc":
         value %= 1 << (8 if letter == "c" else 64 if tail[0] == "l" or value >= 0 else 32)
+        if letter == "c" and not value:
+            raise PoolError("%c would give a NUL byte, which no value can hold", "Use %d.")
     return before.replace("\0", "%") + f"%{options}{letter}" % value + after.replace("\0", "%")
 
 

@@ -8,6 +8,7 @@ For the other jobs only those run.
 from __future__ import annotations
 
 from pool_daemons.classad import ParseError, evaluate, parse
+from pool_daemons.classad.values import MAX_INT, MIN_INT
 from pool_daemons.config.lines import BLANKS
 from pool_daemons.errors import PoolError, SourceError
 from pool_daemons.submit.commands import BY_SPELLING, COMMANDS
@@ -141,7 +142,7 @@ class Job:
             value = evaluate(parse(text, old=True))
         except ParseError:
             raise self.invalid(name, wanted) from None
-        if not isinstance(value, int | float) or value - value != 0:
+        if not isinstance(value, int | float) or not MIN_INT <= value <= MAX_INT:  # nor is NaN
             raise self.invalid(name, wanted)
         return value
 

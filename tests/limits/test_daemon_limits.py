@@ -13,6 +13,8 @@ from pool_daemons.wire.client import connect
 from pool_daemons.wire.framing import frame, preamble
 from pool_daemons.wire.matching import AdChange, Advertise
 
+pytestmark = [pytest.mark.slow, pytest.mark.ci]
+
 MIB = 1 << 20
 # Each evaluation of Costly uses all the steps that it may.
 COSTLY = "+A0 = ProcId\n" + "".join(f"+A{n + 1} = A{n} + A{n}\n" for n in range(30)) + "+Costly = A30 < 0\n"
@@ -80,12 +82,10 @@ def test_a_query_may_have_only_so_many_columns(pool):
     "use",
     [
         "periodic_hold = Costly\nrequirements = false",
-        pytest.param("request_memory = Costly", marks=[pytest.mark.slow, pytest.mark.ci]),
-        pytest.param("requirements = Costly", marks=[pytest.mark.slow, pytest.mark.ci]),
-        pytest.param("rank = Costly\nrequirements = TARGET.Cpus < 0", marks=pytest.mark.slow),
-        pytest.param(
-            "+DeferralTime = Costly\n+SubmitEventNotes = Costly\nrequirements = false", marks=pytest.mark.slow
-        ),
+        "request_memory = Costly",
+        "requirements = Costly",
+        "rank = Costly\nrequirements = TARGET.Cpus < 0",
+        "+DeferralTime = Costly\n+SubmitEventNotes = Costly\nrequirements = false",
     ],
 )
 def test_thousands_of_costly_jobs_hold_up_no_other(pool, use):
@@ -114,8 +114,6 @@ def test_the_collector_gives_up_on_a_costly_job(pool):
     assert "take too long to work out" in pool.run("condor_submit", "job.sub").stderr
 
 
-@pytest.mark.slow
-@pytest.mark.ci
 def test_large_requirements_break_no_link_and_fill_no_memory(pool):
     long = f'+Long = "{"x" * 900_000}"\nrequirements = ProcId < 0 && Long =!= ""'
     cluster = pool.submit(f"executable = /bin/true\n{long}\nqueue 80")
@@ -144,8 +142,6 @@ def test_a_job_that_is_costly_to_the_startd_runs_beside_others(pool):
     costly.wait()
 
 
-@pytest.mark.slow
-@pytest.mark.ci
 def test_a_caller_who_proves_nothing_is_dropped(pool):
     with contextlib.ExitStack() as stack:
         callers = [stack.enter_context(socket.create_connection(("127.0.0.1", pool.port), 60)) for _ in range(3)]

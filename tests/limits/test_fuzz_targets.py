@@ -1,5 +1,6 @@
 """The targets in fuzz/. Each runs in a process of its own, as their confinement cannot be undone."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -55,6 +56,7 @@ def test_fuzzed_input_runs_nothing_and_reads_nothing_outside(tmp_path):
 @pytest.mark.ci
 @pytest.mark.parametrize("target", TARGETS)
 def test_a_short_run_finds_nothing(target, tmp_path):
-    pytest.importorskip("atheris")
+    if not os.environ.get("CI"):
+        pytest.importorskip("atheris")
     row = python("run.py", target, "--seconds", 2, "--seed", 1, "--keep", tmp_path).splitlines()[-1].split()
     assert row[0] == target and row[1] != "0" and row[2] == "none"

@@ -109,7 +109,6 @@ def test_a_configuration_past_a_limit_is_refused(desk, refusal, case):
 
 
 @slow
-@pytest.mark.ci
 @pytest.mark.parametrize("case", SHARED)
 def test_a_submit_file_shares_those_limits(desk, refusal, case):
     files, complaint = SHARED[case]
