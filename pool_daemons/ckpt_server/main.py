@@ -115,6 +115,9 @@ class CheckpointServer(Daemon):
                 await self.loop.run_in_executor(self.threads, stream.send, sets.load(path))
                 return
             size = await self.loop.run_in_executor(self.threads, put, stream, path, check_allowed)
+            if not self.shelves.allows(worker, move):  # the job ended at the last moment
+                remove_all([path])
+                raise Cancelled
         except TransferError as error:
             self.log.write(f"ERROR: the checkpoint of job {move.job} of {move.submit_host}: {error}")
             link.send(Received(SET_STREAM, trouble=error.trouble))
