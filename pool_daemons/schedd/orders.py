@@ -57,7 +57,10 @@ class Orders:
         self.daemon.touch()
         if link.peer.door and request.shared is not None:
             request.shared = doors.with_group(request.shared, link.peer.door)
-        self._submission(link).add(request, self.core.now)
+        submission = self._submission(link)
+        others = (other for other in self.submissions.values() if other is not submission)
+        submission.held_elsewhere = sum(other.characters for other in others if other.user.uid == submission.user.uid)
+        submission.add(request, self.core.now)
 
     async def commit_jobs(self, link: Link, _: requests.CommitJobs) -> Done:
         core, clusters = self.core, self._submission(link).take()

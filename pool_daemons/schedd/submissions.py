@@ -47,6 +47,7 @@ class Submission:
         self.numbers: set[int] = set()
         self.clusters: dict[int, Cluster] = {}
         self.size = self.characters = 0
+        self.held_elsewhere = 0  # characters, in the user's other open submissions
         self.failure: PoolError | None = None
 
     def new_cluster(self) -> int:
@@ -62,7 +63,7 @@ class Submission:
         try:
             self._add(request, now)
         except PoolError as error:
-            self.failure, self.clusters = error, {}
+            self.failure, self.clusters, self.characters = error, {}, 0
 
     def take(self) -> list[Cluster]:
         """The finished clusters, with their jobs. The connection may then submit again."""
@@ -102,7 +103,7 @@ class Submission:
 
     def _count(self, attributes: WireAd) -> None:
         self.characters += check_values(attributes) + ATTRIBUTE_CHARACTERS * len(attributes)
-        check_submission_size(self.characters)
+        check_submission_size(self.characters + self.held_elsewhere)
 
     def _new(self, number: int, shared: WireAd, now: float) -> Cluster:
         settings, owner = self.settings, self.user.name

@@ -33,6 +33,18 @@ for connection in held:
 print("open", flush=True)
 print(sum(connection.recv(1) == b"" for connection in held))
 """
+# Announces a message one byte over the limit, before logging in.
+TALKATIVE = f"""
+import socket, ssl
+from pool_daemons.wire.framing import preamble
+context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+plain = socket.create_connection(("{GATE}", 9618))
+plain.sendall(preamble("gateway"))
+connection = context.wrap_socket(plain)
+connection.sendall((16385).to_bytes(4))
+print(connection.recv(1000))
+"""
 
 
 def refusal(site, command="condor_q", *words):
@@ -169,6 +181,12 @@ def test_a_mistake_in_the_map_admits_nobody_and_names_its_line(site):
     site.issue("one", "ada@example.org")
     site.gate.write("gateway.map", MAP + "lonely@example.org\n")
     assert "/srv/gateway.map, line 5: this is not a mapping" in refusal(site)
+
+
+@pytest.mark.slow
+@pytest.mark.ci
+def test_a_long_message_before_login_is_refused(site):
+    assert "over the limit of 16,384" in site.laptop.run("one", sys.executable, "-c", TALKATIVE)
 
 
 @pytest.mark.slow

@@ -73,6 +73,18 @@ def test_the_schedd_refuses_a_submission_past_a_limit(pool, schedd, jobs, messag
     assert not pool.out("condor_q", "-af", "ClusterId")
 
 
+def test_one_users_open_submissions_share_the_limit(pool, schedd):
+    with contextlib.closing(connect(load(environ=pool.env), "schedd")) as second:
+        for connection in (schedd, second):
+            request = {"type": "AddJobs", "cluster": connection.ask({"type": "NewCluster"})["cluster"]}
+            connection.send(request | {"shared": {"Cmd": "/bin/true"}, "jobs": []})
+            for _ in range(13):
+                connection.send(request | {"jobs": [{"Note": "x" * (MIB - 9)}] * 10})
+            connection.ask({"type": "Ping"})
+        with pytest.raises(PoolError, match="256 MiB"):
+            second.ask({"type": "CommitJobs"})
+
+
 def test_a_query_may_have_only_so_many_columns(pool):
     done = pool.run("condor_status", "-af", *(f"A{n}" for n in range(501)), check=False)
     assert done.returncode == 1 and "at most 500 columns" in done.stderr
