@@ -4,6 +4,8 @@ from simulation.manager import COLLECTOR, NEGOTIATOR
 from simulation.pool import NEVER, RELINKED, SELF_CHECKPOINTING, USERS, SimPool, parallel
 from simulation.world import NOTICE_SECONDS
 
+from pool_daemons.wire.address import Address
+from pool_daemons.wire.matching import Match
 from pool_daemons.wire.requests import Drain, VacateSlots
 
 STORMY_SECONDS = 300
@@ -53,6 +55,22 @@ def clear_worker(pool, *_):
     startd.later(0, startd.feed, *pool.random.choice(orders))
 
 
+def stale_matches(pool, *_):
+    """As from a negotiator whose ads are out of date: every slot is offered to a waiting job, free or not."""
+
+    def offer(core):
+        for host, startd in pool.startds.items():
+            for slot in startd.core.slots.roots:
+                if groups := list(core.groups.by_id.values()):
+                    group = pool.random.choice(groups)
+                    group.answered -= 1  # today's negotiator did not send it
+                    claim = f"stale#{next(pool.world.order)}"
+                    core.claims.match(Match(group.id, claim, slot, str(Address(host, 9618, host))))
+
+    schedd = pool.random.choice(pool.schedds)
+    schedd.later(0, schedd.feed, offer, schedd.core)
+
+
 def inflict(pool, fault, name, outage):
     pool.world.note("fault", f"{fault.__name__} {name} for {outage} s")
     fault(pool, name, outage)
@@ -64,7 +82,7 @@ def random_fault(pool):
     submit, worker = choose(list(pool.disks)), choose(pool.workers)
     names = [COLLECTOR, NEGOTIATOR, f"shadow@{submit}", f"starter@{worker}"]
     name = choose(names + [f"schedd@{submit}", f"startd@{worker}"] * 2)
-    fault = choose([kill, kill, kill, kill, cut_link, cut_power, reset_connections, move_clock, clear_worker])
+    fault = choose([kill] * 4 + [cut_link, cut_power, reset_connections, move_clock, clear_worker, stale_matches])
     arguments = pool, fault, name, choose(OUTAGES)
     if steps := choose([0, pool.random.randint(1, 40)]):
         world.traps[name, world.steps[name] + steps] = lambda: inflict(*arguments)

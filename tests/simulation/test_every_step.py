@@ -42,7 +42,8 @@ def checkpoints(pool):
 def rival_gangs(pool):
     """The pool has four cores, so neither can start while the other holds two."""
     for host, user in enumerate(USERS):
-        pool.submit(1, user, FIXED | parallel(3, waits=not host), [JOB_SECONDS], host)
+        files = {"ShouldTransferFiles": "YES" if host else "NO"}
+        pool.submit(1, user, FIXED | files | parallel(3, waits=not host), [JOB_SECONDS], host)
 
 
 def play(scenario):
