@@ -130,9 +130,12 @@ def test_large_requirements_break_no_link_and_fill_no_memory(pool):
     long = f'+Long = "{"x" * 900_000}"\nrequirements = ProcId < 0 && Long =!= ""'
     cluster = pool.submit(f"executable = /bin/true\n{long}\nqueue 80")
     assert "64 MiB of different requirements" in cluster.event(HELD)
+    log = pool.root / "log/NegotiatorLog"
+    earlier = len(log.read_text())
+    pool.kill("condor_negotiator")  # the next one is told of all the groups at once
     pool.submit("executable = /bin/true\npriority = 1").wait()
     assert len(cluster.queued("Long")) == 80
-    assert "over the limit" not in (pool.root / "log/NegotiatorLog").read_text()
+    assert "over the limit" not in log.read_text()[earlier:]
 
 
 def test_a_large_advertisement_is_settled_only_by_its_last_part():
