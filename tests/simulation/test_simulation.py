@@ -20,7 +20,7 @@ if chosen := os.environ.get("SIMULATION_SEEDS"):
     first, last = map(int, chosen.split(":"))
     SEEDS = list(range(first, last + 1))
 else:
-    SEEDS = [*range(1, 31), *(pytest.param(seed, marks=[pytest.mark.slow, pytest.mark.ci]) for seed in range(31, 301))]
+    SEEDS = [*range(1, 21), *(pytest.param(seed, marks=[pytest.mark.slow, pytest.mark.ci]) for seed in range(21, 301))]
 
 
 @pytest.mark.parametrize("seed", SEEDS)
