@@ -45,7 +45,7 @@ def install(directory: Path) -> Path:
     directory.chmod(0o755)
     subprocess.run(["/usr/bin/python3", "-m", "venv", directory], check=True, umask=0o022)
     for wanted in ("pip>=25.2", "."):  # as the Makefile and the playbooks do
-        pip = [directory / "bin/pip", "install", "--quiet", "--constraint", "requirements.lock", wanted]
+        pip = [f"{directory}/bin/pip", "install", "--quiet", "--constraint", "requirements.lock", wanted]
         subprocess.run(pip, cwd=CHECKOUT, check=True, umask=0o022)
     return directory / "bin"
 

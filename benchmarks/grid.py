@@ -44,7 +44,7 @@ def forward(site: SlurmSite, resource: str, count: int, mebibytes: int = 0) -> N
 
 
 def qsub(site: SlurmSite, *words: str) -> str:
-    return site.out("condor_qsub", "--mem=10", "--output=/dev/null", "--wrap=true", *words).strip()
+    return str(site.out("condor_qsub", "--mem=10", "--output=/dev/null", "--wrap=true", *words).strip())
 
 
 def chain(site: SlurmSite, length: int) -> None:

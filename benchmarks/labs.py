@@ -12,11 +12,11 @@ class Lab:
         self.name, self.directory = name, Path("/var/lib/pool-lab", name)
 
     def order(self, *arguments: str) -> None:
-        command = [CHECKOUT / "lab/lab.py", "--lab", self.name, *arguments]
+        command = [str(CHECKOUT / "lab/lab.py"), "--lab", self.name, *arguments]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
 
     def shell(self, host: str, command: str, stdin: bytes = b"") -> str:
-        ssh = ["ssh", "-F", self.directory / "ssh_config", host, command]
+        ssh = ["ssh", "-F", f"{self.directory}/ssh_config", host, command]
         return subprocess.run(ssh, input=stdin, stdout=subprocess.PIPE, check=True).stdout.decode()
 
     def as_user(self, command: str, stdin: bytes = b"") -> str:

@@ -13,7 +13,8 @@ import tempfile
 import time
 from pathlib import Path
 
-CHECKOUT = Path(__file__).resolve().parents[1]
+from labs import Lab
+
 BUDGET_SECONDS = {500: 10}
 MOVES = 3
 PROGRAM = r"""
@@ -69,30 +70,12 @@ queue
 """
 
 
-class Lab:
-    def __init__(self, name: str) -> None:
-        self.name, self.directory = name, Path("/var/lib/pool-lab", name)
-
-    def order(self, *arguments: str) -> None:
-        command = [CHECKOUT / "lab/lab.py", "--lab", self.name, *arguments]
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-
-    def shell(self, host: str, command: str, stdin: bytes = b"") -> str:
-        ssh = ["ssh", "-F", self.directory / "ssh_config", host, command]
-        return subprocess.run(ssh, input=stdin, stdout=subprocess.PIPE, check=True).stdout.decode()
-
-    def as_user(self, command: str, stdin: bytes = b"") -> str:
-        return self.shell("c-head", f"su - user1 -c '{command}'", stdin)
-
-    def install(self, scratch: Path, with_server: bool) -> None:
-        settings = {"pool_config": {"USE_CKPT_SERVER": str(with_server), "PERIODIC_CHECKPOINT": "false"}}
-        hosts = dict.fromkeys(["c-wn1", "c-wn2"], settings)
-        extra = scratch / "server.json"
-        extra.write_text(json.dumps({"all": {"hosts": hosts, "children": {"checkpoint": {"hosts": {"c-head": None}}}}}))
-        command = [sys.executable, "-m", "ansible", "playbook", "-i", self.directory / "inventory", "-i", extra]
-        run = subprocess.run([*command, "site.yml"], cwd=CHECKOUT, stdin=subprocess.DEVNULL, capture_output=True)
-        if run.returncode:
-            sys.exit((run.stdout + run.stderr).decode())
+def install(lab: Lab, scratch: Path, with_server: bool) -> None:
+    settings = {"pool_config": {"USE_CKPT_SERVER": str(with_server), "PERIODIC_CHECKPOINT": "false"}}
+    hosts = dict.fromkeys(["c-wn1", "c-wn2"], settings)
+    extra = scratch / "server.json"
+    extra.write_text(json.dumps({"all": {"hosts": hosts, "children": {"checkpoint": {"hosts": {"c-head": None}}}}}))
+    lab.site("-i", extra)
 
 
 def pauses(lab: Lab, megabytes: int) -> list[float]:
@@ -110,12 +93,12 @@ def pauses(lab: Lab, megabytes: int) -> list[float]:
 
 def measure(lab: Lab, scratch: Path, sizes: list[int]) -> bool:
     (scratch / "heap.c").write_text(PROGRAM)
-    relink = [Path(sys.executable).with_name("condor_compile"), "cc", "-O2", "-o", "heap", "heap.c"]
+    relink = [str(Path(sys.executable).with_name("condor_compile")), "cc", "-O2", "-o", "heap", "heap.c"]
     subprocess.run(relink, cwd=scratch, check=True)
     passed = True
     print("by way of    heap MB  median s  worst s", flush=True)
     for route in ("submit host", "server"):
-        lab.install(scratch, route == "server")
+        install(lab, scratch, route == "server")
         lab.as_user("cat > heap && chmod +x heap", (scratch / "heap").read_bytes())
         for megabytes in sizes:
             seconds = pauses(lab, megabytes)

@@ -9,6 +9,7 @@ import statistics
 import sys
 import time
 from pathlib import Path
+from typing import Any
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
@@ -22,13 +23,13 @@ CASES = [(1, 0), (1, 256), (1000, 0)]
 SCRIPT = "#!/bin/sh\nexec cat input\n"
 
 
-def timed(host, user, *argv) -> float:
+def timed(host: Any, user: str, *argv: object) -> float:
     started = time.monotonic()
     host.run(user, *argv)
     return time.monotonic() - started
 
 
-def round_trip(host, user, jobs: int, submit: list[str], where: list[str]) -> list[float]:
+def round_trip(host: Any, user: str, jobs: int, submit: list[str], where: list[str]) -> list[float]:
     host.write(f"home/{user}/job.sh", SCRIPT, user)
     lines = "executable = job.sh\ntransfer_input_files = input\noutput = out$(Process)\nlog = log"
     host.write(f"home/{user}/job.sub", f"{lines}\nrequest_memory = 400\nqueue {jobs}\n", user)
@@ -43,7 +44,7 @@ def round_trip(host, user, jobs: int, submit: list[str], where: list[str]) -> li
     return seconds
 
 
-def measure(site) -> None:
+def measure(site: Any) -> None:
     site.issue("one", "ada@example.org")
     ways = [
         ("the laptop", site.laptop, "one", ["-remote", GATE], ["-name", GATE]),

@@ -1,4 +1,4 @@
-"""Two requests to the C library's allocator."""
+"""A request to the C library's allocator."""
 
 import ctypes
 import functools
@@ -12,8 +12,3 @@ def keep_buffers() -> None:
     """Otherwise each chunk of a file stream gets fresh pages, and faulting them in costs more than all the copying."""
     for option in (M_TRIM_THRESHOLD, M_MMAP_THRESHOLD):
         ctypes.CDLL(None).mallopt(option, SPARE_BYTES)
-
-
-def give_back() -> None:
-    """After work that needed much memory for a moment."""
-    ctypes.CDLL(None).malloc_trim(0)

@@ -65,7 +65,7 @@ class Parallel:
         gang = self.gangs[job] = Gang(core.runs.begin(job, None, slots[0], claims[0].worker.address))
         job.own |= provisioned(claims[0].slot) | {"RemoteHosts": ",".join(slots), "CurrentHosts": len(claims)}
         core.spool.empty_outputs(job)
-        everyone = {
+        everyone: WireAd = {
             "CurrentHosts": len(claims),
             "NodeHosts": ",".join(claim.worker.host for claim in claims),
             "NodeAddresses": ",".join(Address.parse(claim.worker.address).ip for claim in claims),

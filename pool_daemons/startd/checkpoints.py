@@ -27,7 +27,7 @@ from pool_daemons.wire.runs import Ended, Start
 if TYPE_CHECKING:
     from pool_daemons.startd.claims import Schedd
     from pool_daemons.startd.core import Startd
-    from pool_daemons.startd.runs import Run
+    from pool_daemons.startd.run import Run
 
 RESTART = b"-_condor_restart"
 ASIDE = b"_condor_given/"

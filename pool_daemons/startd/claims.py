@@ -15,7 +15,7 @@ from pool_daemons.wire import runs as messages
 
 if TYPE_CHECKING:
     from pool_daemons.startd.core import Startd
-    from pool_daemons.startd.runs import Run
+    from pool_daemons.startd.run import Run
 
 FindAccount = Callable[[str], tuple[int, str] | None]  # a name to its uid and home directory
 

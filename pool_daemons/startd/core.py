@@ -10,8 +10,10 @@ from pool_daemons.daemon.core import Core, Handlers, HangUp, Streams
 from pool_daemons.errors import PoolError
 from pool_daemons.startd.checkpoints import Checkpoints
 from pool_daemons.startd.claims import Claims, FindAccount, Schedd
+from pool_daemons.startd.peeks import Peeks
 from pool_daemons.startd.policy import FOREVER, Policy
-from pool_daemons.startd.runs import Run, Runs
+from pool_daemons.startd.run import Run
+from pool_daemons.startd.runs import Runs
 from pool_daemons.startd.settings import Settings
 from pool_daemons.startd.slots import Slots
 from pool_daemons.startd.usage import UsageWatch
@@ -35,6 +37,7 @@ class Startd(Core):
         self.streams = Streams(self)
         self.claims = Claims(self, find_account)
         self.runs = Runs(self, prefix)
+        self.peeks = Peeks(self)
         self.checkpoints = Checkpoints(self)
         self.policy = Policy(self)
         self.usage = UsageWatch(self)
@@ -54,14 +57,14 @@ class Startd(Core):
             messages.SendOutputs: runs.send_outputs,
             messages.Forget: runs.forget,
             messages.SetAside: lambda _, message: self.set_aside(message.reason, message.seconds, message.owner),
-            files.Peek: runs.peek,
+            files.Peek: self.peeks.peek,
             **self.checkpoints.from_schedd,
         }
         self.from_schedd = carried | {kind: partial(self._if_attached, act) for kind, act in attached.items()}
         self.from_starter: Handlers = carried | {
             files.Prepared: runs.prepared,
             files.Finished: runs.finished,
-            files.Peeked: runs.peeked,
+            files.Peeked: self.peeks.peeked,
             files.DiskMeasured: runs.disk_measured,
         }
         self.from_starter |= self.checkpoints.from_starter

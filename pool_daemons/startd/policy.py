@@ -13,7 +13,7 @@ from pool_daemons.wire.runs import Ended
 
 if TYPE_CHECKING:
     from pool_daemons.startd.core import Startd
-    from pool_daemons.startd.runs import Run
+    from pool_daemons.startd.run import Run
 
 FOREVER = float("inf")
 DEFAULT_VACATE_SECONDS = 600

@@ -4,19 +4,18 @@ from __future__ import annotations
 
 import itertools
 import signal
-from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from pool_daemons.classad import Ad
-from pool_daemons.daemon.core import HELPER_IDLE_SECONDS, PROCD, Helper, Route
+from pool_daemons.daemon.core import HELPER_IDLE_SECONDS, PROCD, Helper
 from pool_daemons.errors import PoolError
 from pool_daemons.jobs import events, holds, launch, sandbox, values
 from pool_daemons.jobs.status import STANDARD
 from pool_daemons.runtimes import containers, lacks
 from pool_daemons.startd import launching
-from pool_daemons.startd.checkpoints import Standard
 from pool_daemons.startd.claims import Claim, Schedd
+from pool_daemons.startd.run import Run
 from pool_daemons.startd.usage import USAGE_ATTRIBUTES
 from pool_daemons.wire import files, processes
 from pool_daemons.wire.runs import Ended, Forget, Paused, Ready, SendOutputs, Start, Started, Steer, lease_seconds
@@ -30,41 +29,6 @@ STUCK_SECONDS, UNWANTED_SECONDS = 60, 3
 NULL = launch.raw(launch.NULL)
 
 
-@dataclass(eq=False)
-class Run:
-    id: str
-    schedd: Schedd
-    claim: Claim | None  # None once its slot has been given up
-    account: str
-    job: Ad
-    scratch: str
-    transfers: bool
-    began: float
-    spawn: processes.Spawn
-    stage: Literal["preparing", "running", "finishing", "ended"] = "preparing"
-    route: Route | None = None
-    standard: Standard | None = None
-    waits: bool = False  # for the other nodes of its parallel job
-    is_ready: bool = False
-    is_parked: bool = False  # its result waits for its owner's files, and must not keep the host from stopping
-    exited_at: float = 0.0
-    inputs: bytes = b""
-    input_bytes: int = 0
-    started: Started | None = None
-    executing_since: float = 0.0
-    suspended: bool = False
-    suspended_by_user: bool = False
-    suspended_seconds: float = 0.0
-    leaving: Ended | None = None  # what its end will be, since we have asked for it
-    kill_at: float = float("inf")
-    usage: processes.Usage = field(default_factory=processes.Usage)
-    earlier: processes.Usage = field(default_factory=processes.Usage)  # before its last checkpoint
-    disk_kb: int = 0
-    report_at: float = 0.0
-    draft: Ended | None = None  # while the starter finishes
-    ending: Ended | None = None
-
-
 class Runs:
     def __init__(self, core: Startd, prefix: str) -> None:
         self.core = core
@@ -73,7 +37,6 @@ class Runs:
         self.by_scratch: dict[str, Run] = {}
         self.alive: dict[int, Run] = {}  # by procd's id
         self.starters: dict[str, Helper] = {}
-        self.peeks: dict[int, tuple[Run, int]] = {}
 
     # From the schedd
 
@@ -152,17 +115,6 @@ class Runs:
         else:
             self.evict(run, "its schedd no longer knows it", action="kill")
 
-    def peek(self, schedd: Schedd, message: files.Peek) -> None:
-        run = schedd.runs.get(message.run)
-        if run is None or not run.started:
-            self.core.tell(schedd, files.Peeked(message.request, trouble=files.Trouble("the job has not started")))
-            return
-        number = next(self.numbers)
-        self.peeks[number] = run, message.request
-        name = {files.STDOUT: run.spawn.stdout, files.STDERR: run.spawn.stderr}.get(message.file)
-        name = name or run.spawn.directory + b"/" + message.file
-        self.core.send(self.starter(run.account), files.Peek(number, run.scratch, name, message.offset, message.limit))
-
     # From starters
 
     def prepared(self, starter: Helper, message: files.Prepared) -> None:
@@ -195,11 +147,6 @@ class Runs:
             else:
                 self._run_again(run)
 
-    def peeked(self, starter: Helper, message: files.Peeked) -> None:
-        if message.request in self.peeks and self.peeks[message.request][0].account == starter.account:
-            run, message.request = self.peeks.pop(message.request)
-            self.core.tell(run.schedd, message)
-
     def disk_measured(self, starter: Helper, message: files.DiskMeasured) -> None:
         if run := self.of(starter, message.scratch):
             run.disk_kb = max(run.disk_kb, message.disk_kb)
@@ -210,10 +157,7 @@ class Runs:
             return
         del self.starters[starter.account]
         self.core.note(f"Lost the starter of account {starter.account}: {reason}")
-        for number, (run, request) in list(self.peeks.items()):
-            if run.account == starter.account:
-                del self.peeks[number]
-                self.core.tell(run.schedd, files.Peeked(request, trouble=files.Trouble("its starter was lost")))
+        self.core.peeks.starter_lost(starter)
         for run in [run for run in self.by_scratch.values() if run.account == starter.account]:
             if run.stage == "preparing":
                 self._end(run, Ended(run.id, "failed", reason=f"its starter was lost: {reason}"))

@@ -13,7 +13,7 @@ from pool_daemons.wire.runs import Ended, Progress
 
 if TYPE_CHECKING:
     from pool_daemons.startd.core import Startd
-    from pool_daemons.startd.runs import Run
+    from pool_daemons.startd.run import Run
 
 MEASURE_SECONDS = 1.0
 DISK_SECONDS = 30.0

@@ -10,7 +10,7 @@ from pool_daemons.classad import Ad, referenced_names, to_wire
 from pool_daemons.commands.analyzing import DECISIVE
 from pool_daemons.commands.cells import number, text
 from pool_daemons.jobs import status
-from pool_daemons.schedd.discreet import is_private
+from pool_daemons.jobs.attributes import is_private
 from pool_daemons.web import jobs
 from pool_daemons.web.source import Row, Source
 
