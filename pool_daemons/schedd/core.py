@@ -67,7 +67,7 @@ class Schedd(Core):
         self.gathering = Gathering(self)
         self.parallel = Parallel(self)
         self.transfers = Transfers(self)
-        self.spool = Spool(self)
+        self.spool = Spool(self, recovered.has_ended)
         self.checkpoints = Checkpoints(self)
         self.outcomes = Outcomes(self)
         self.actions = Actions(self)
@@ -127,6 +127,7 @@ class Schedd(Core):
         self.from_shadow: Handlers = carried | {
             files.EventsSafe: self.logs.written,
             files.Received: self.transfers.received,
+            files.Spooled: self.spool.sweep,
             files.Hindered: self.stalls.reported,
             files.Complaint: lambda shadow, message: self.note(f"The shadow of {shadow.account}: {message.text[:500]}"),
         }

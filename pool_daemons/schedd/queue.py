@@ -41,6 +41,7 @@ class Recovered:
     identity: str = ""
     damaged: list[Job] = field(default_factory=list)  # their records could not be read
     blamed: dict[Job, str] = field(default_factory=dict)  # for crashes, with the reason
+    has_ended: Callable[[int, int], bool] = lambda cluster, proc: False  # a proc of -1 is any
     history_of: Callable[[int], Iterable[Job]] = lambda _: ()  # a cluster's jobs that have left the queue
 
 

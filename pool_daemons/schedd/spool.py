@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import deque
 from collections.abc import Callable
 from functools import partial
@@ -15,13 +16,15 @@ from pool_daemons.jobs.remote import SHARED_INPUTS, UPLOADS_INPUTS
 from pool_daemons.jobs.status import COMPLETED, HELD, IDLE
 from pool_daemons.schedd.job import Cluster, Job
 from pool_daemons.schedd.substitution import as_run
-from pool_daemons.wire.files import CopyFiles, Placement, Received, RemoveSpooled, Source, Trouble
+from pool_daemons.wire.files import CopyFiles, Placement, Received, RemoveSpooled, Source, Spooled, Trouble
 
 if TYPE_CHECKING:
     from pool_daemons.schedd.core import Schedd
 
 COPIES_AT_ONCE = 4  # for each owner
 UPLOAD_PATIENCE_SECONDS = 3600
+SPOOLED_NAME = re.compile(rb"(\d{1,10})\.(?:(\d{1,10})|uploads)")
+MOST_SWEPT = 1000  # at a time
 Answer = Callable[[Trouble | None], object]
 
 
@@ -38,8 +41,9 @@ def has_output(job: Job) -> bool:
 
 
 class Spool:
-    def __init__(self, core: Schedd) -> None:
+    def __init__(self, core: Schedd, has_ended: Callable[[int, int], bool]) -> None:
         self.core = core
+        self.has_ended = has_ended
         self.waiting: dict[str, deque[tuple[CopyFiles, Answer]]] = {}
         self.copying: dict[Helper, dict[int, Answer]] = {}
         self.staging: dict[Job, list[Answer]] = {}  # with whoever waits for each
@@ -81,6 +85,19 @@ class Spool:
             self._remove(job, self.uploads(job.cluster))
         elif "InputUpload" in job.own:
             self._remove(job, self.inputs(job)[-1].path)
+
+    def sweep(self, shadow: Helper, message: Spooled) -> None:
+        """Only on history's word: the files of a job that a damaged queue has lost may be all that is left of it."""
+        unqueued = []
+        for name in filter(None, map(SPOOLED_NAME.fullmatch, message.names)):
+            number, proc = int(name[1]), int(name[2] or -1)
+            cluster = self.core.queue.clusters.get(number)
+            if cluster is None or (proc >= 0 and proc not in cluster.jobs):
+                unqueued.append((name[0], number, proc))
+        for directory, number, proc in unqueued[:MOST_SWEPT]:
+            if self.has_ended(number, proc):
+                path = raw(f"{self.core.settings.spool}/users/{shadow.account}/") + directory
+                self.core.send(shadow, RemoveSpooled(path))
 
     def _remove(self, job: Job, path: bytes) -> None:
         if path:

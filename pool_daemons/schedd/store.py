@@ -175,6 +175,7 @@ class Store:
 
     def _load(self) -> Recovered:
         recovered = Recovered(history_of=lambda number: self.history(Selection([(number, -1)]), "", forwards=True))
+        recovered.has_ended = self.has_ended
         recovered.last_cluster, recovered.identity = self.last_cluster, self.identity
         cluster = None
         for number, proc, latent, record in self.reader.execute("SELECT * FROM jobs ORDER BY cluster, proc"):
@@ -237,6 +238,12 @@ class Store:
     def roll_back(self) -> None:
         with contextlib.suppress(sqlite3.Error):  # a failed commit may have done so itself
             self.writer.execute("ROLLBACK")
+
+    def has_ended(self, cluster: int, proc: int) -> bool:
+        query = "SELECT 1 FROM history WHERE cluster = ? AND proc BETWEEN ? AND ?"
+        with contextlib.suppress(sqlite3.Error):  # a damaged record proves nothing
+            return bool(self.reader.execute(query, (cluster, proc, proc if proc >= 0 else 2**62)).fetchone())
+        return False
 
     def history(self, selection: Selection, only_owner: str, forwards: bool) -> Iterator[Job]:
         """Read a page at a time, so that no read lock is held while the caller pauses."""

@@ -30,10 +30,12 @@ from pool_daemons.wire.files import (
     ReceiveOutputs,
     RemoveSpooled,
     SendInputs,
+    Spooled,
     WriteOutput,
 )
 
 SET_NAME = b"/checkpoint"
+MOST_LISTED = 10_000
 
 
 class Shadow:
@@ -44,6 +46,7 @@ class Shadow:
 
     def run(self) -> None:
         self.helper.in_thread(lambda: watch(self.helper, self.logs))
+        self.helper.in_thread(self.list_spool)
         self.helper.serve(
             {
                 AppendEvents: self.logs.add,
@@ -59,6 +62,10 @@ class Shadow:
             },
             self.write_logs,
         )
+
+    def list_spool(self) -> None:
+        if names := os.listdir(b".")[:MOST_LISTED]:  # procd starts a shadow there
+            self.helper.send(Spooled(names))
 
     def write_logs(self) -> float | None:
         if report := self.logs.work():

@@ -159,6 +159,12 @@ class WriteOutput(Message):
     data: bytes
 
 
+class Spooled(Message):
+    """From a new shadow: what its user's spool holds, if anything. A crash may have lost a RemoveSpooled."""
+
+    names: list[bytes]
+
+
 class RemoveSpooled(Message):
     path: bytes
 

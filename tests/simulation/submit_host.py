@@ -37,6 +37,7 @@ class SimSchedd(SimDriver):
         self.core = core = Schedd(settings, self.disk.store.load(), *self.clocks())
         self.from_helper, self.helper_lost = core.from_shadow, core.helper_lost
         self.committing, self.followed, self.receiving = False, set(), {}
+        self.listed = set()  # shadows that have told what the spool holds
         self.dial(
             NEGOTIATOR,
             lambda _, message: self.feed(core.from_negotiator[type(message)], message),
@@ -89,6 +90,10 @@ class SimSchedd(SimDriver):
 
     def play_helper(self, shadow, message):
         disk = self.disk
+        if shadow not in self.listed:
+            self.listed.add(shadow)
+            mine = f"{SPOOL}/users/{shadow.account}/".encode()
+            self.answer(shadow, files.Spooled([path.split(b"/")[-2] for path in disk.saved if path.startswith(mine)]))
         match message:
             case files.AppendEvents():
                 self.append(shadow, message)

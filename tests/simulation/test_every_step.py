@@ -93,6 +93,7 @@ def test_a_fault_at_any_step(scenario, fault, name):
                 assert ended < usual + RECOVERY_SECONDS
             pool.calm(afterwards=OUTAGES[fault] + REMINDER_SECONDS + NOTICE_SECONDS * (fault is not kill))
             pool.check()
+            assert not pool.schedd.disk.saved, "a checkpoint was left in the spool"
 
 
 def test_a_starter_that_dies_with_many_jobs_arriving_does_not_close_its_host():
