@@ -12,8 +12,8 @@ from pathlib import Path
 import confinement
 
 TARGETS = sorted(path.stem for path in Path(__file__).with_name("targets").glob("[!_]*.py"))
-REPORT = re.compile(r"=== Uncaught Python exception.*?(?=\n==\d)", re.DOTALL)
-LIBFUZZER = ["-max_len=2048", "-timeout=30", "-rss_limit_mb=1500", "-print_final_stats=1"]
+REPORT = re.compile(r"=== Uncaught Python exception.*?(?=\n\n)", re.DOTALL)
+LIBFUZZER = ["-max_len=2048", "-len_control=0", "-timeout=30", "-rss_limit_mb=1500", "-print_final_stats=1"]
 
 
 def fuzz(name: str, home: Path, options: list[str]) -> None:

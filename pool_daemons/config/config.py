@@ -54,7 +54,7 @@ class Config(Settings):
         digits = text.rstrip("kmgtb")
         is_decimal = digits.strip().replace(".", "", 1).isdecimal() and len(digits) < 30
         if is_decimal and text.removeprefix(digits) in SIZE_UNITS:
-            return int(float(digits) * (1 << SIZE_UNITS[text.removeprefix(digits)]))
+            return int(float(digits.strip()) * (1 << SIZE_UNITS[text.removeprefix(digits)]))
         return int(self._numeric(name, default, "a size in bytes, Kb, Mb or Gb"))
 
     def expression(self, name: str) -> Stored | None:

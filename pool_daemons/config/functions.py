@@ -40,7 +40,7 @@ def evaluated(text: str) -> Value | None:
     """What text means as a ClassAd expression; None if it is not one."""
     digits = text.strip().removeprefix("-")
     if digits.isascii() and digits.isdigit() and len(digits) < 19:
-        return int(text)
+        return int(text.strip())
     from pool_daemons import classad
 
     try:

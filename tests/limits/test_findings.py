@@ -67,3 +67,8 @@ def test_a_stream_with_a_name_past_the_limits_is_refused(tmp_path, name):
     with pytest.raises(TransferError, match="too long or too deep"):
         unpack([record(FILE, name) + record(END)], Scratch(os.fsencode(tmp_path)))
     assert not os.listdir(tmp_path)
+
+
+def test_a_number_may_stand_beside_a_blank_that_int_does_not_know():
+    config = from_text("N = \x1c2\nA = $EVAL(N)\nSIZE = 2\x1cKb")
+    assert config.text("A") == "2" and config.size("SIZE") == 2048
