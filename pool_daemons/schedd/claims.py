@@ -79,6 +79,8 @@ class Claims:
 
     def granted(self, worker: Worker, message: messages.Claimed) -> None:
         claim = worker.claims.get(message.claim)
+        if claim is None:  # nothing else would ever free its slot
+            self.core.workers.tell(worker, messages.Release(message.claim))
         if claim is None or claim.request is None:
             return
         try:
