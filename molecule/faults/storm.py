@@ -11,6 +11,7 @@ from storm_parts.faults import EVERY_KIND, KILLS, Fault, Saboteur, plan
 from storm_parts.hosts import Hosts
 from storm_parts.work import Work
 
+BACKLOG = 200  # jobs; without a limit the faults would be over long before the work
 UNDER_WAY_SECONDS = 0.2  # a start this soon after a fault was decided before it
 
 
@@ -72,6 +73,7 @@ def main() -> int:
         work.probe(worker)
     began, batches = time.monotonic(), []
     for number, kind in enumerate(plan(chance, options.faults, options.only)):
+        work.wait_until_queued(BACKLOG)
         jobs = work.batch(len(range(number, options.jobs, options.faults)))
         batches.append((time.time(), jobs))
         time.sleep(chance.uniform(0, 0.3))

@@ -8,8 +8,8 @@ from pathlib import Path
 CHECKOUT = Path(__file__).resolve().parents[3]
 HEAD = "c-head"
 USER = "user1"
-# Memory limits a worker to three ordinary jobs, so that a core is always free for a probe.
-CONFIG = {"NUM_CPUS": 4, "MEMORY": 1024}
+# Memory limits a worker to four ordinary jobs, so that a core is always free for a probe.
+CONFIG = {"NUM_CPUS": 5, "MEMORY": 4 * 256 + 128}
 
 
 class Hosts:

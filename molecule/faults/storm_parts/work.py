@@ -57,7 +57,7 @@ class Work:
         inputs = self.chance.choices(list(INPUT_BYTES), [199, 1], k=count)
         seconds = self.chance.choices(list(SECONDS), list(SECONDS.values()), k=count)
         rows = "".join(f"{data}, {length}\n" for data, length in zip(inputs, seconds, strict=True))
-        return self.submit(f"log = batches.log\nrequest_memory = 300\nqueue data, seconds from (\n{rows})")
+        return self.submit(f"log = batches.log\nrequest_memory = 256\nqueue data, seconds from (\n{rows})")
 
     def probe(self, worker: str) -> float:
         """When a job submitted now starts there. Its accounting group has no claim, so it needs every daemon."""
@@ -68,13 +68,16 @@ class Work:
         printed = self.shell(f"condor_wait -wait {PATIENCE_SECONDS} {job.partition('.')[0]}.log >&2; cat {job}.out")
         return float(printed.split()[2])
 
-    def wait_until_done(self) -> None:
-        """Or until no job has ended for a long time, which the audit then reports."""
+    def wait_until_queued(self, most: int) -> None:
+        """Raises if no job ends for a long time."""
         least, since = None, time.monotonic()
-        while left := len(self.shell("condor_q -af ClusterId").split()):
+        while (left := len(self.shell("condor_q -af ClusterId").split())) > most:
             if left != least:
                 least, since = left, time.monotonic()
             elif time.monotonic() - since > PATIENCE_SECONDS:
-                return
-            time.sleep(2)
+                raise RuntimeError(f"jobs are stuck:\n{self.shell('condor_q -nobatch | head -20')}")
+            time.sleep(0.3)
+
+    def wait_until_done(self) -> None:
+        self.wait_until_queued(0)
         self.shell(f"condor_wait -wait {PATIENCE_SECONDS} batches.log || true")
