@@ -24,7 +24,7 @@ def parse_options() -> argparse.Namespace:
     option("--workers", type=int, default=3, help="besides the head, which is the manager and the submit host")
     option("--only", nargs="+", default=[], choices=kinds, metavar="KIND", help="such as schedd or 'power of the head'")
     option("--longest-outage", type=float, default=105, metavar="SECONDS", help="of power or of a link")
-    option("--within", type=float, metavar="SECONDS", help="fail if jobs take longer to start again after a kill")
+    option("--within", type=float, metavar="SECONDS", help="fail if a new job takes longer to start after a kill")
     option("--lab", default="faults", help="it is left running")
     option("--installed", action="store_true", help="an earlier run has installed the pool there")
     options = parser.parse_args()
@@ -46,7 +46,7 @@ def summary(delays: list[float]) -> str:
 
 
 def report(faults: list[Fault], audit: Audit, batches: list[tuple[float, list[str]]]) -> float:
-    """Returns the longest delay after a kill."""
+    """Returns a new job's longest delay after a kill. A waiting job's also counts busy slots and later faults."""
     print(f"\n{'seconds until a start':<31}{'a new job':>16}{'a waiting job':>16}")
     print(f"{'fault':<25}{'count':>6}" + f"{'median':>8}{'worst':>8}" * 2)
     worst = 0.0
@@ -57,7 +57,7 @@ def report(faults: list[Fault], audit: Audit, batches: list[tuple[float, list[st
         queued = [queue_delay(f, audit, {job for at, jobs in batches if at < f.at for job in jobs}) for f in probed]
         waiting = [delay for delay in queued if delay is not None]
         print(f"{kind!s:<25}{len(struck):>6}{summary(new)}{summary(waiting)}")
-        worst = max([worst, *new, *waiting]) if kind in KILLS else worst
+        worst = max([worst, *new]) if kind in KILLS else worst
     return worst
 
 
