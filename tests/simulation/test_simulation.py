@@ -66,8 +66,9 @@ def test_reused_claims_still_give_each_user_the_promised_share(factor, promised)
     steady = {"RequestCpus": 1, "RequestMemory": 128, "JobPrio": 0, "JobMaterializeLimit": 40}
     for start, user in zip((1, 50), USERS, strict=True):
         pool.world.after(start, pool.submit, 1500, user, steady, [5, 10, 15])
-    pool.world.run_until(400)
-    before = Counter(pool.witness.starts)
-    pool.world.run_until(1200)
-    started = Counter(job.partition(".")[0] for _, job in pool.witness.starts - before)
-    assert started["1"] / started.total() == pytest.approx(promised, rel=0.05)
+    cores = Counter()  # not jobs, since a static slot has two
+    for moment in range(400, 1200):
+        pool.world.run_until(moment)
+        for run in (run for startd in pool.startds.values() for run in startd.running.values()):
+            cores[run.job.lookup("owner")] += run.claim.slot.ad["Cpus"]
+    assert cores["ada"] / cores.total() == pytest.approx(promised, rel=0.05)
