@@ -18,6 +18,7 @@ OURS = re.compile(r"(condor_\w+|classad_eval|poolctl) ")
 # These need what one personal pool cannot give. The tests named run them.
 RUN_ELSEWHERE = {
     r"poolctl (up|down|status|init|deploy|backup|restore)": "tests/installer",
+    r"poolctl salvage": "tests/bad_days",
     r"poolctl doctor": "tests/doctor",
     r"poolctl web": "tests/web",
     r"condor_store_cred": "tests/commands/test_store_cred.py",

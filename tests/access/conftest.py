@@ -49,7 +49,8 @@ class Site:
 
     def shell_job(self, user, script, **attributes):
         self.head.write(f"home/{user}/job.sh", f"#!/bin/sh\n{script}\n", user)
-        return {"Cmd": "job.sh", "Iwd": f"/srv/home/{user}", "Out": "out", "Requirements": True} | attributes
+        job = {"Cmd": "job.sh", "Iwd": f"/srv/home/{user}", "Out": "out", "Requirements": True}
+        return job | {"RequestMemory": 128} | attributes
 
     def output_of(self, user, script, **attributes):
         self.ad_once(Ours(self.head, user).submit(self.shell_job(user, script, **attributes)), status=4)

@@ -21,7 +21,7 @@ def test_a_job_reaches_neither_the_daemons_nor_a_neighbour(site):
         "touch /srv/condor_config",
         "touch /srv/pool/log/StartLog",
         "mkdir /srv/pool/execute/planted",
-        "mv /srv/pool/log/daemon_sock/startd /tmp",
+        "rm -f /srv/pool/log/daemon_sock/startd",
         f"kill -0 {site.worker.master.pid}",
         f"kill -0 {pid}",
         f"cat /proc/{pid}/environ",

@@ -41,9 +41,8 @@ def test_every_record_of_a_running_job_can_be_edited(pool, value):
     job = pool.submit_script("await go", "on_exit_remove = NumShadowStarts > 1")
     until(lambda: job.queued("NumJobStarts") == [["1"]])
     records = [name for name, (kind, _) in ATTRIBUTES.items() if kind == RECORD]
-    pool.run(
-        "condor_qedit", job, *(f"{name}={value}" for name in records if name not in ("RequestMemory", "DeferralTime"))
-    )
+    obeyed = ("RequestMemory", "DeferralTime", "JobDependencies")  # such a value there rightly stops the next run
+    pool.run("condor_qedit", job, *(f"{name}={value}" for name in records if name not in obeyed))
     pool.run("condor_qedit", job, "RequestDisk", "10")
     pool.write("go")
     assert job.wait().history()["NumShadowStarts"] == 2

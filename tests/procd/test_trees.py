@@ -49,6 +49,8 @@ def test_a_daemon_that_shed_its_mark_survives_other_jobs_but_not_its_own(procd, 
 def test_stop_and_continue_reach_the_whole_tree(procd, startd):
     job = startd.start(f"{daemon('a')}; exec sleep 300")
     pids = [job.pid, procd.pid_in("a")]
+    # A shell that is stopped within vfork shows as waiting, not as stopped.
+    procd.until(lambda: all(procfs.read(f"/proc/{pid}/comm") == b"sleep\n" for pid in pids))
 
     def stopped():
         return {b"T (stopped)" in procfs.read(f"/proc/{pid}/status") for pid in pids}

@@ -10,6 +10,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -38,13 +40,24 @@ static void *nothing(void *unused) {
     return unused;
 }
 
-int main(int count, char **words) {
-    int steps = atoi(words[count - 1]), pid = getpid();
+/* A checkpoint would be refused meanwhile, so the kernel is told to hold that signal back. */
+static void have_had_a_thread(void) {
     pthread_t thread;
-    sigset_t held;
-    setlocale(LC_ALL, "C.UTF-8");
+    struct stat tasks;
+    unsigned long stop = 1ul << (SIGTSTP - 1);
+    syscall(SYS_rt_sigprocmask, SIG_BLOCK, &stop, NULL, sizeof stop);
     pthread_create(&thread, NULL, nothing, NULL);
     pthread_join(thread, NULL);
+    while (syscall(SYS_stat, "/proc/self/task", &tasks) == 0 && tasks.st_nlink > 3)
+        continue;
+    syscall(SYS_rt_sigprocmask, SIG_UNBLOCK, &stop, NULL, sizeof stop);
+}
+
+int main(int count, char **words) {
+    int steps = atoi(words[count - 1]), pid = getpid();
+    sigset_t held;
+    setlocale(LC_ALL, "C.UTF-8");
+    have_had_a_thread();
     signal(SIGALRM, ring), signal(SIGUSR1, ring), signal(SIGUSR2, ring);
     sigfillset(&held);
     sigprocmask(SIG_BLOCK, &held, NULL);
