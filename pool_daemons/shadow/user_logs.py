@@ -12,6 +12,7 @@ from pool_daemons.wire.files import AppendEvents, EventsSafe, Trouble
 SYNC_SECONDS = 0.2
 RETRY_SECONDS = 2.0
 MOST_OPEN_LOGS = 200
+BLOCK_BYTES = 65536
 SEPARATOR = b"\n...\n"
 # The log may well be writable later. With any other error it will not, and its events are given up.
 PASSING_ERRORS = {errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.EMFILE, errno.ENFILE, errno.ESTALE, errno.EROFS}
@@ -64,6 +65,7 @@ class UserLogs:
         self.in_hand = path
         try:
             if path in self.doubtful:
+                drop_trailing_zeros(path)
                 text = missing_from(path, text)
                 self.doubtful.discard(path)
             if len(self.unsynced) >= MOST_OPEN_LOGS:
@@ -95,6 +97,21 @@ class UserLogs:
                 os.close(handle)
         self.unsynced.clear()
         self.in_hand = b""
+
+
+def drop_trailing_zeros(path: bytes) -> None:
+    """After a power cut a file may have its new length without its new contents. Those events are still pending."""
+    if not os.path.isfile(path):
+        return
+    with open(path, "rb") as log:
+        size = end = log.seek(0, os.SEEK_END)
+        while end:
+            start = log.seek(max(0, end - BLOCK_BYTES))
+            end = start + len(log.read(end - start).rstrip(b"\0"))
+            if end > start:
+                break
+    if end < size:
+        os.truncate(path, end)
 
 
 def missing_from(path: bytes, text: bytes) -> bytes:

@@ -3,6 +3,20 @@ import re
 import pytest
 from pools import until
 
+from pool_daemons.shadow.user_logs import UserLogs
+from pool_daemons.wire.files import AppendEvents
+
+
+@pytest.mark.parametrize("zeros", [0, 934, 200_000])
+@pytest.mark.parametrize("written", [0, 5, 16, 20, 32])
+def test_the_zeros_that_a_power_cut_leaves_in_a_log_are_replaced(tmp_path, written, zeros):
+    log, text = tmp_path / "log", b"000 (1.0.0)\n...\n001 (1.0.0)\n...\n"
+    log.write_bytes(text[:written] + bytes(zeros))
+    logs = UserLogs()
+    logs.add(AppendEvents(1, {bytes(log): text}, check=True, urgent=True))
+    assert logs.work().ids == [1]
+    assert log.read_bytes() == text
+
 
 def test_a_new_shadow_clears_the_spool_of_ended_jobs_and_of_nothing_else(start_pool):
     pool = start_pool()
