@@ -98,7 +98,11 @@ class Pool:
             assert self.master.poll() is None
             return self.run("condor_status", "-af", "Name", check=False).stdout
 
-        until(is_up)
+        try:
+            until(is_up)
+        except BaseException:  # no fixture would stop it
+            self.master.send_signal(signal.SIGQUIT)
+            raise
 
     def stop(self):
         if self.master.poll() is None:
