@@ -43,7 +43,8 @@ class Outcomes:
             return
         self._add_up(run, ending)
         core.runs.detach(run)
-        if run.is_standard and (ending.spoilt or (ending.how == "exited" and not trouble)):
+        is_delivered = ending.how == "exited" and job.status in ACTIVE and not trouble
+        if run.is_standard and (ending.spoilt or is_delivered):
             core.checkpoints.forget(job)
         if job.status == REMOVED:
             core.actions.finish_removal(job)
