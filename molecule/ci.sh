@@ -1,3 +1,3 @@
 #!/bin/bash
-# One life cycle on Debian 12, and an install on Debian 13.
-exec "$(dirname "$0")/run.sh" lifecycle debian13
+# One life cycle on Debian 12, an install on Debian 13, and a short storm of faults.
+exec "$(dirname "$0")/run.sh" lifecycle debian13 faults
