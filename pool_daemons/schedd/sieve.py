@@ -53,11 +53,16 @@ class Sieve:
         if sum(map(len, self.verdicts.values())) > MOST_VERDICTS:
             self.verdicts.clear()
         verdicts = self.verdicts.setdefault((clause, shared, *names), {})
+        if names in ([], ["JobStatus"]):  # the cluster's counters tell which values there are
+            present = {status for status, count in enumerate(cluster.counts) if count} if names else {None}
+            await self._judge(clause, Job(cluster, 0, {}), names, present.difference(verdicts), verdicts)
+            if len(outcomes := set(map(verdicts.__getitem__, present))) == 1:
+                return jobs if outcomes.pop() else []
         passing: list[Job] = []
         async for starts in in_slices(self.link, range(0, len(jobs), JOBS_AT_ONCE)):
             for start in starts:
                 some = jobs[start : start + JOBS_AT_ONCE]
-                columns = [column(some, name) for name in names] or [[None] * len(some)]
+                columns = [column(some, name) for name in names]
                 if all(
                     name in FIELDS or PLAIN.issuperset(map(type, values))
                     for name, values in zip(names, columns, strict=False)

@@ -10,6 +10,7 @@ from pool_daemons.schedd.sieve import Sieve
 
 VALUES = [0, 1, 2, 7, "a", "A", True, 1.0, -0.0, HIDDEN, ("B + 1",), ("ProcId",)]
 CLAUSES = [
+    *("JobStatus == 1", "JobStatus == 5"),
     *("A == 1", "A =?= 1", "A % 2 == 1", "A > B", "A is undefined", 'B == "a"', "MY.C", "TARGET.A is undefined"),
     *("ProcId < 9", "ClusterId == 2", "A / 2 == 0.5", 'eval("A") == 1', "isBoolean(A)", "true", "A == 1 || C == 2"),
 ]
@@ -17,13 +18,15 @@ CLAUSES = [
 
 def cluster_of(number, chance):
     shared = {name: chance.choice(VALUES) for name in "ABC" if chance.random() < 0.7}
-    cluster = Cluster(number, 1, Ad.from_wire({**shared, "ClusterId": number}))
+    cluster = Cluster(number, 1, Ad.from_wire({**shared, "ClusterId": number, "JobStatus": 1}))
     pools = {
         name: chance.choice([VALUES[:4], VALUES[:6], VALUES]) for name in chance.sample("AbC", chance.randint(0, 3))
     }
     for proc in range(40):
         own = {name: chance.choice(values) for name, values in pools.items() if chance.random() < 0.8}
-        cluster.jobs[proc] = Job(cluster, proc, cluster.respelled(own))
+        own |= {"JobStatus": 5} if number % 2 and proc % 3 else {}
+        job = cluster.jobs[proc] = Job(cluster, proc, cluster.respelled(own))
+        cluster.counts[job.status] += 1
     return cluster
 
 

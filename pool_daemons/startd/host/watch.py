@@ -17,7 +17,6 @@ from pool_daemons.startd.host.probes import Probe, read_probes
 from pool_daemons.startd.host.reports import ProbeReports
 
 LOAD_AVERAGE_SECONDS = 60
-JAVA_SPEED_DELAY_SECONDS = 2  # the first jobs go first
 
 
 async def watch_host(
@@ -103,7 +102,6 @@ class Watcher:
         facts = await asyncio.to_thread(java.checked_facts, jvm)
         self.announce_checked(facts, "JavaError")
         if facts["HasJava"]:
-            await asyncio.sleep(JAVA_SPEED_DELAY_SECONDS)
             self.announce_checked(await asyncio.to_thread(java.speed_facts, jvm), "JavaError")
 
     async def check_containers(self) -> None:
