@@ -12,6 +12,7 @@ import uvloop
 
 from pool_daemons.classad.parser import forget_parsed
 from pool_daemons.daemon.fallback import Fallback
+from pool_daemons.daemon.memory import give_back
 from pool_daemons.daemon.process import explain
 from pool_daemons.daemon.service import Service, daemon_log
 from pool_daemons.errors import PoolError
@@ -63,6 +64,7 @@ class Daemon(Service):
         while True:
             await asyncio.sleep(TIDY_SECONDS)
             forget_parsed()
+            give_back()
 
     def _reconfigure(self, master: socket.socket, fallback: Fallback) -> None:
         """The master hears one line, which is empty if all went well."""

@@ -12,6 +12,7 @@ from pool_daemons.classad import WireAd
 from pool_daemons.config import Config
 from pool_daemons.daemon.child import run_daemon
 from pool_daemons.daemon.driver import Driver
+from pool_daemons.daemon.memory import give_back
 from pool_daemons.errors import PassingError, PoolError
 from pool_daemons.schedd.ads import schedd_ad, submitter_ads
 from pool_daemons.schedd.committer import Committer
@@ -229,6 +230,7 @@ class ScheduleDaemon(Driver):
             self.advertiser.publish("Scheduler", {self.core.settings.name: schedd_ad(self.core)})
             self.advertiser.publish("Submitter", gone | submitter_ads(self.core))
             await asyncio.sleep(ADVERTISE_SECONDS)
+            give_back()  # storing a large change takes more room than its jobs keep
             await self.counts_changed.wait()
 
 

@@ -7,7 +7,7 @@ the rest is done by loops that run inside Python itself.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from itertools import compress, repeat
+from itertools import compress
 from operator import attrgetter
 from typing import Any
 
@@ -68,10 +68,11 @@ class Sieve:
                     for name, values in zip(names, columns, strict=False)
                 ):
                     rows = columns[0] if len(columns) == 1 else list(zip(*columns, strict=True))
-                    distinct = set(rows)
-                    await self._judge(clause, Job(cluster, 0, {}), names, distinct.difference(verdicts), verdicts)
-                    is_unanimous = all(map(verdicts.__getitem__, distinct))
-                    passing += some if is_unanimous else compress(some, map(verdicts.__getitem__, rows))
+                    try:
+                        passing += list(compress(some, map(verdicts.__getitem__, rows)))
+                    except KeyError:
+                        await self._judge(clause, Job(cluster, 0, {}), names, set(rows).difference(verdicts), verdicts)
+                        passing += compress(some, map(verdicts.__getitem__, rows))
                 else:
                     passing += some
         return passing
@@ -88,4 +89,4 @@ class Sieve:
 def column(jobs: list[Job], name: str) -> list[Any]:
     if name in FIELDS:
         return list(map(attrgetter(FIELDS[name]), jobs))
-    return list(map(dict.get, map(attrgetter("own"), jobs), repeat(name)))
+    return [job.own.get(name) for job in jobs]
