@@ -13,6 +13,7 @@ from pathlib import Path
 import psutil
 from played_hosts import name_of
 
+from pool_daemons.jobs.status import IDLE, RUNNING
 from pool_daemons.keys import authority
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
@@ -83,8 +84,12 @@ def measure(head: Host, users: list[str], slots: int, job_seconds: int, generato
     )
     for name, process in watched.items():
         print(f"  {name}: {process.cpu_percent():.0f}% of a core, {process.memory_full_info().pss / 1e6:.0f} MB")
-    shares = Counter(head.run("root", "condor_q", "-allusers", "-con", "JobStatus == 2", "-af", "Owner").split())
-    print(f"  slots for each user: {min(shares[user] for user in users)} to {max(shares.values())}")
+    waiting, busy = (
+        Counter(head.run("root", "condor_q", "-allusers", "-con", f"JobStatus == {status}", "-af", "Owner").split())
+        for status in (IDLE, RUNNING)
+    )
+    shares = [busy[user] for user in waiting]
+    print(f"  slots for each of the {len(shares)} users who still wait: {min(shares)} to {max(shares)}")
     print(f"  condor_q -totals: {statistics.median(seconds for _, seconds in samples) * 1000:.0f} ms")
     began = time.monotonic()
     head.run("root", "condor_status")

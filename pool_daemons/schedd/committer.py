@@ -3,9 +3,11 @@
 import asyncio
 import queue
 import sqlite3
+import sys
 import threading
 from collections.abc import Callable
 
+from pool_daemons.daemon.listing import SLICE_SECONDS
 from pool_daemons.daemon.logs import Log
 from pool_daemons.errors import PoolError
 from pool_daemons.schedd.store import SALVAGE, Rows, Store, is_damage
@@ -22,6 +24,7 @@ class Committer:
         self.busy = False
         self.trouble: PoolError | None = None  # why nothing can be stored at present
         self._requests: queue.SimpleQueue[tuple[Rows, Callable[[], object]]] = queue.SimpleQueue()
+        sys.setswitchinterval(SLICE_SECONDS / 4)  # above a listing's slice, the thread would never get its turn
         threading.Thread(target=self._sync_forever, daemon=True).start()
 
     def commit(self, rows: Rows, then: Callable[[], object]) -> None:

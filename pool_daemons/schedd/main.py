@@ -32,6 +32,7 @@ from pool_daemons.wire.message import Done, Message
 from pool_daemons.wire.permissions import Level
 
 ADVERTISE_SECONDS = 1  # the least time between two counts for the collector
+ADVERTISE_SHARE = 0.02  # of the schedd's time, at most
 PRUNE_SECONDS = 600
 STOP_SECONDS = 2
 
@@ -226,10 +227,11 @@ class ScheduleDaemon(Driver):
     async def advertise(self) -> None:
         while True:
             self.counts_changed.clear()
+            began = time.thread_time()
             gone: dict[str, WireAd | None] = {name: None for kind, name in self.advertiser.ads if kind == "Submitter"}
             self.advertiser.publish("Scheduler", {self.core.settings.name: schedd_ad(self.core)})
             self.advertiser.publish("Submitter", gone | submitter_ads(self.core))
-            await asyncio.sleep(ADVERTISE_SECONDS)
+            await asyncio.sleep(max(ADVERTISE_SECONDS, (time.thread_time() - began) / ADVERTISE_SHARE))
             give_back()  # storing a large change takes more room than its jobs keep
             await self.counts_changed.wait()
 

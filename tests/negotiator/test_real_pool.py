@@ -73,3 +73,11 @@ def test_quotas_and_limits_hold_across_a_restart(start_pool, daemon):
     pool.kill(daemon)
     pool.submit("executable = /bin/true").wait()
     until(lambda: cores_held(pool) == {"g.a": 2, "b": 1})
+
+
+def test_one_cluster_may_be_charged_to_several_submitters(start_pool):
+    pool = start_pool("START = false")
+    pool.submit("executable = /bin/true\naccounting_group_user = $(who)\nqueue who in a, b, b")
+    pool.submit("executable = /bin/true\naccounting_group_user = a\nqueue 3")
+    wanted = [["a@test", "4"], ["b@test", "2"]]
+    until(lambda: sorted(pool.rows("condor_status", "-submitter", "-af", "Name", "IdleJobs")) == wanted)
