@@ -10,6 +10,7 @@ from pool_daemons.daemon.helper import STARTED_HOW, Helper, Stream
 from pool_daemons.daemon.process import explain
 from pool_daemons.disk import sync_path
 from pool_daemons.errors import PoolError
+from pool_daemons.shadow.reserve import leaving_room
 from pool_daemons.shadow.user_logs import UserLogs
 from pool_daemons.shadow.wanted import pack_wanted
 from pool_daemons.shadow.watchdog import watch
@@ -85,7 +86,7 @@ class Shadow:
         def receive(stream: Stream) -> None:
             try:
                 prepare_directory(request.directory, fresh=True)
-                size = sets.store(stream.chunks(), request.directory + SET_NAME, stream.check)
+                size = sets.store(leaving_room(stream.chunks()), request.directory + SET_NAME, stream.check)
                 self.helper.send(Received(request.stream, size))
             except TransferError as error:
                 self.helper.send(Received(request.stream, trouble=error.trouble))
@@ -110,7 +111,8 @@ class Shadow:
             staging = (Merging if request.placement.merges else Staging)(request.placement, label)
             try:
                 prepare_directory(request.placement.directory, request.fresh)
-                size, trouble = unpack(chunks(stream), staging, staging.take_note)
+                arriving = leaving_room(chunks(stream)) if request.fresh else chunks(stream)
+                size, trouble = unpack(arriving, staging, staging.take_note)
                 stream.check()
                 staging.commit()
             except TransferError as error:

@@ -67,6 +67,17 @@ def test_a_full_spool_is_reported_to_the_submit_that_finds_it_and_survives_a_res
     site.assert_serves("ada")
 
 
+def test_spooled_files_leave_room_for_the_queue(site):
+    site.small_disk("spool", "condor")
+    site.up("SPOOL = /srv/spool")
+    disk = site.run("ada", "df", "--output=size,avail", "--block-size=1", "/srv/spool")
+    size, free = map(int, disk.split()[-2:])
+    site.write("home/ada/large", "x" * (free - size // 20), "ada")
+    site.write("home/ada/large.sub", "executable = /bin/true\ntransfer_input_files = large\nqueue\n", "ada")
+    assert "kept for the queue" in site.refusal("ada", "condor_submit", "-spool", "large.sub")
+    site.assert_serves("bob")
+
+
 @pytest.mark.slow
 def test_a_full_scratch_disk_sets_the_host_aside_and_holds_no_job(site):
     site.small_disk("execute", "condor")
