@@ -159,7 +159,7 @@ class Service:
                 raise error if isinstance(error, PoolError) else PoolError(str(error)) from None
             return
         self.config, self.permissions = config, permissions
-        self.network.reconfigure(config)
+        self.network.reconfigure(config, self.log.write)
         self._check_expiry()
         for link in self.links:
             link.granted.clear()

@@ -37,11 +37,13 @@ class Network:
         self.remote_links: weakref.WeakSet[Link] = weakref.WeakSet()
         self.reconfigure(config)
 
-    def reconfigure(self, config: Config) -> None:
+    def reconfigure(self, config: Config, warn: Callable[[str], object] = lambda _: None) -> None:
         self.config = config
         if self.credentials:
-            with contextlib.suppress(PoolError, OSError):  # damaged files must not take down a host that is working
+            try:
                 self.credentials = Credentials(config)  # they may have been renewed
+            except (PoolError, OSError) as error:  # damaged files must not take down a host that is working
+                warn(f"ERROR: keeping the previous certificate, until this daemon restarts: {error}")
             self.revoke(read_revoked(config))
 
     def revoke(self, serials: set[str]) -> None:

@@ -162,5 +162,6 @@ def test_a_reconfig_takes_up_a_renewed_certificate_and_survives_a_damaged_one(ma
     (after,) = network.credentials.server.get_ca_certs()
     assert after["serialNumber"] != before["serialNumber"]
     (manager / "host.pem").write_text("")
-    network.reconfigure(loaded)
+    network.reconfigure(loaded, (warnings := []).append)
     assert network.credentials.server.get_ca_certs() == [after]
+    assert "host.pem" in warnings[0]
