@@ -149,7 +149,8 @@ def our_jobs(local_dir: Path) -> int:
 
 def htcondor_jobs(local_dir: Path) -> int:
     """In its transaction log, 101 makes an ad and 102 deletes one. Ads that are not jobs have other keys."""
-    log, jobs = local_dir / "htcondor-spool/job_queue.log", set()
+    log = local_dir / "htcondor-spool/job_queue.log"
+    jobs: set[bytes] = set()
     if log.exists():
         with log.open("rb") as lines:
             for line in lines:
