@@ -12,9 +12,8 @@ def mount(*arguments):
     subprocess.run(["mount", "--no-canonicalize", *map(str, arguments)], check=True, close_fds=False)
 
 
-def open_to_everyone(paths):
-    """The checkout or its Python may be in a private home directory, which the pool's accounts could not enter."""
-    handles = {path: os.open(path, os.O_PATH) for path in paths}
+def open_to_everyone(handles):
+    """The checkout or its Python may be under /srv, or in a home directory that the pool's accounts cannot enter."""
     for path, handle in sorted(handles.items()):
         if closed := [parent for parent in (path, *path.parents) if parent.exists() and not parent.stat().st_mode & 1]:
             mount("-t", "tmpfs", "-o", "mode=755", "tmpfs", closed[-1])
@@ -25,8 +24,10 @@ def open_to_everyone(paths):
 
 def main(accounts):
     os.umask(0o022)
-    open_to_everyone({Path(path).resolve() for path in (sys.base_prefix, sys.prefix, *pool_daemons.__path__)})
+    needed = {Path(path).resolve() for path in (sys.base_prefix, sys.prefix, *pool_daemons.__path__)}
+    handles = {path: os.open(path, os.O_PATH) for path in needed}
     mount("-t", "tmpfs", "-o", "mode=755", "tmpfs", "/srv")
+    open_to_everyone(handles)
     ids = {"root": "0"} | dict(account.split(":") for account in accounts)
     Path("/srv/passwd").write_text("".join(f"{n}:x:{i}:{i}::/srv/home/{n}:/bin/sh\n" for n, i in ids.items()))
     Path("/srv/group").write_text("".join(f"{name}:x:{number}:\n" for name, number in ids.items()))
