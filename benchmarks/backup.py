@@ -24,7 +24,7 @@ def backups() -> None:
     print("| jobs | spooled files | MiB | backup | restore |\n|---|---|---|---|---|")
     for jobs, files, kibibytes in SIZES:
         with tempfile.TemporaryDirectory() as root:
-            pool = Pool(Path(root))
+            pool = Pool(Path(root), f"MAX_JOBS_PER_SUBMISSION = {jobs}")
             pool.start()
             try:
                 pool.write("job.sub", f"executable = /bin/true\nhold = true\nqueue {jobs}\n")
