@@ -8,14 +8,14 @@ import getpass
 import logging
 import os
 import re
-import selectors
 import shlex
 import socket
 import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from typing import NamedTuple, Self
@@ -79,26 +79,24 @@ class Session:
                 channel.sendall(stdin)
                 channel.shutdown_write()
 
-        threading.Thread(target=feed, daemon=True).start()
-        stdout, stderr = bytearray(), bytearray()
-        # Both streams share one window, so neither may be left unread.
-        with selectors.DefaultSelector() as selector:
-            selector.register(channel, selectors.EVENT_READ)
-            while True:
-                has_ended = channel.eof_received or channel.closed
-                while channel.recv_ready():
-                    stdout += channel.recv(1 << 20)
-                    self._limit(stdout)
-                while channel.recv_stderr_ready():
-                    stderr += channel.recv_stderr(1 << 20)
-                    self._limit(stderr)
-                if has_ended:
-                    return Result(channel.recv_exit_status(), bytes(stdout), bytes(stderr))
-                selector.select(0.5)  # closing the channel from another thread does not wake it
+        def read(receive: Callable[[int], bytes]) -> bytes:
+            output = bytearray()
+            while part := receive(1 << 20):
+                output += part
+                if len(output) > MOST_OUTPUT:
+                    channel.close()
+                    cause = f"{self.host}: a command printed over {MOST_OUTPUT >> 20} MiB"
+                    raise PoolError(cause, "Send it to a file.")
+            return bytes(output)
 
-    def _limit(self, output: bytearray) -> None:
-        if len(output) > MOST_OUTPUT:
-            raise PoolError(f"{self.host}: a command printed over {MOST_OUTPUT >> 20} MiB", "Send it to a file.")
+        # Both streams share one window, so neither may be left unread. Selecting on the channel is no way to do
+        # that: data that arrives while it closes meets a closed pipe, which ends the whole connection.
+        threads = ThreadPoolExecutor(2)
+        threads.submit(feed)
+        errors = threads.submit(read, channel.recv_stderr)
+        threads.shutdown(wait=False)
+        stdout, stderr = read(channel.recv), errors.result()
+        return Result(channel.recv_exit_status(), stdout, stderr)
 
     def sftp(self) -> paramiko.SFTPClient:
         try:

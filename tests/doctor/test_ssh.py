@@ -66,8 +66,9 @@ def test_limits_leave_the_session_usable(session, monkeypatch):
     with pytest.raises(PoolError, match="was killed"):
         session.run("kill -9 $$")
     monkeypatch.setattr(ssh, "MOST_OUTPUT", 1 << 20)
-    with pytest.raises(PoolError, match="over 1 MiB"):
-        session.run("yes")
+    for flood in ["yes", "yes >&2"] * 15:  # more is arriving as the channel closes
+        with pytest.raises(PoolError, match="over 1 MiB"):
+            session.run(flood)
     assert session.run("true").status == 0
 
 
