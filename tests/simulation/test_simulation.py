@@ -49,7 +49,8 @@ def test_without_faults_each_job_runs_once(seed):
 @pytest.mark.timeout(900)
 def test_a_thousand_hosts():
     pool = SimPool(seed=1, hosts=1000)
-    pool.world.after(1, pool.submit, 3000, USERS[0], {}, [0.001, 1, 10, 150])
+    all_at_once = {"JobMaterializeLimit": 3000}  # left to chance, they might run two at a time
+    pool.world.after(1, pool.submit, 3000, USERS[0], all_at_once, [0.001, 1, 10, 150])
     storm(pool, faults=100)
     pool.calm()
     pool.check()
