@@ -40,7 +40,6 @@ class Matches:
         self._outbox = outbox
         # Oldest first. A settled match stays, since the schedd's word that it was refused may come after the startd's.
         self._sent: OrderedDict[str, Sent] = OrderedDict()
-        self._pending = 0
         self._evictions: dict[str, Slot] = {}
         self._refused: list[Sent] = []
         self._doubted: list[str] = []
@@ -53,7 +52,6 @@ class Matches:
         claim = f"{self._prefix}#{self.total}"
         charge = charge_for(group, verdict)
         self._sent[claim] = Sent(group, slot.name, charge, victims, now + PENDING_SECONDS)
-        self._pending += 1
         self._ledger.stop_setting_aside(group)
         self._ledger.charge(charge)
         self._slots.promise(slot.name, claim, verdict.needs)
@@ -80,7 +78,6 @@ class Matches:
         sent = self._sent.get(claim)
         if sent and sent.pending:
             sent.pending = False
-            self._pending -= 1
             self._evictions.pop(claim, None)
             self._ledger.release(sent.charge)
             self._slots.end_promise(sent.slot, claim)
@@ -131,7 +128,7 @@ class Matches:
         self._pauses = [(until - seconds, number, shape) for until, number, shape in self._pauses]
 
     def deadlines(self) -> list[float]:
-        oldest = [next(iter(self._sent.values())).expires] if self._pending else []
+        oldest = [next(iter(self._sent.values())).expires] if self._sent else []
         return oldest + [waits[0][0] for waits in (self._pauses, self._doubts) if waits]
 
 
