@@ -113,7 +113,7 @@ def test_keys_are_replaced_only_on_request_and_later_revocations_and_bans_stay(t
     (etc / "condor_config").write_text(
         f"RELEASE_DIR = {tmp_path}\nLOCAL_DIR = {tmp_path}\nNETWORK_HOSTNAME = head.test\n"
     )
-    (etc / "gateway.ban").write_text("early@site.test\n")
+    (etc / "gateway.ban").write_text("\ufeffforgotten@site.test\r\nearly@site.test\r\n")
     pool = archive.installation(str(tmp_path))
     assert take(pool, saved) == []
     authority.revoke(keys, "wn1.test")
@@ -129,7 +129,7 @@ def test_keys_are_replaced_only_on_request_and_later_revocations_and_bans_stay(t
     assert stat.S_IMODE((keys / "ca.key").stat().st_mode) == 0o600
     assert authority.in_force(keys) == []
     assert (keys / "tokens" / tokens.REVOKED).read_text() == "abc123\n"
-    assert "late@site.test" in (etc / "gateway.ban").read_text()
+    assert (etc / "gateway.ban").read_text() == "early@site.test\nlate@site.test\nforgotten@site.test\n"
     assert [path.read_text() for path in etc.glob("before-restore-*/keys/pool_password")] == ["lost"]
 
 

@@ -19,9 +19,10 @@ from pool_daemons.jobs.stored import QUEUE_FORMAT, SKIPPED_CLUSTERS
 from pool_daemons.keys import authority, files, tokens
 from pool_daemons.poolctl.backup import archive, as_owner
 from pool_daemons.poolctl.installation import Installation
+from pool_daemons.wire.list_files import read_lines
 
 COUNT_JOBS = "SELECT count(*) FROM jobs"
-KEYS = "keys"
+KEYS, BANS = "keys", "gateway.ban"
 
 
 def command(options: Namespace) -> int:
@@ -164,8 +165,7 @@ def _stage_etc(backup: zipfile.ZipFile, staging: Path, present_keys: Path) -> No
 
 def _keep_revocations(present: Path, restored: Path) -> None:
     """What has been revoked or banned since the backup stays so."""
-    if present.with_name("gateway.ban").exists():
-        restored.with_name("gateway.ban").unlink(missing_ok=True)
+    _merge_bans(present.with_name(BANS), restored.with_name(BANS))
     if authority.exists(restored):
         issued = [path.read_text() for path in present.glob(f"{files.ISSUED}/*.pem")]
         authority.adopt(restored, issued, authority.revocations(present))
@@ -173,6 +173,14 @@ def _keep_revocations(present: Path, restored: Path) -> None:
         lists = [directory / "tokens" / tokens.REVOKED for directory in (restored, present)]
         lines = dict.fromkeys(line for path in lists if path.exists() for line in path.read_bytes().splitlines())
         tokens.write_beside_keys(lists[0], b"".join(line + b"\n" for line in lines))
+
+
+def _merge_bans(present: Path, restored: Path) -> None:
+    """Both count. A host that was installed afresh has a list too, but not the lost host's."""
+    if present.exists() and restored.exists():
+        known = {line for _, line in read_lines(str(present))}
+        lost = [line for _, line in read_lines(str(restored)) if line not in known]
+        restored.write_bytes(b"\n".join([*present.read_bytes().splitlines(), *map(os.fsencode, lost), b""]))
 
 
 def _swap_in(directory: Path, replaced: list[str]) -> list[str]:
