@@ -23,8 +23,7 @@ def step(pool: Installation, check: bool, peers: list[str], port: int, seconds: 
         )
     elif "schedd" in expected and (error := lasting_problem(lambda: pool.run("condor_q", "-totals"), seconds)):
         problems.append(error)
-    with ThreadPoolExecutor(max_workers=64) as threads:
-        closed = [error for error in threads.map(lambda peer: knock(peer, port), peers) if error]
+    closed = closed_ports(peers, port, seconds)
     running = pool.daemons()
     return {
         "changed": False,
@@ -32,3 +31,19 @@ def step(pool: Installation, check: bool, peers: list[str], port: int, seconds: 
         "port": f"{port} on {len(peers) - len(closed)}/{len(peers)}",
         "problems": problems + closed,
     }
+
+
+def closed_ports(peers: list[str], port: int, seconds: int) -> list[PoolError]:
+    """A peer gets time to open it: systemd counts HTCondor as started before it listens."""
+    errors: dict[str, PoolError] = {}
+
+    def are_open() -> bool:
+        asked = list(errors) or peers
+        errors.clear()
+        with ThreadPoolExecutor(max_workers=64) as threads:
+            answers = threads.map(lambda peer: knock(peer, port), asked)
+            errors.update((peer, error) for peer, error in zip(asked, answers, strict=True) if error)
+        return not errors
+
+    wait_until(are_open, seconds, pause=0.5)
+    return list(errors.values())
