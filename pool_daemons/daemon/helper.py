@@ -1,8 +1,10 @@
 """A shadow's or starter's side of its one connection: blocking, with a thread for each transfer."""
 
+import errno
 import os
 import queue
 import select
+import sys
 import threading
 import time
 import traceback
@@ -92,8 +94,8 @@ class Helper:
                 work()
             except (Cancelled, ConnectionError):  # the main thread sees that the daemon has gone
                 pass
-            except BaseException:  # the daemon starts another helper, and asks again
-                traceback.print_exc()
+            except BaseException as error:  # the daemon starts another helper, and asks again
+                report(error)
                 os._exit(1)
 
         self._threads.submit(guarded)
@@ -135,8 +137,8 @@ class Helper:
                     handlers[type(message)](message)
         except ConnectionError:
             pass
-        except Exception:
-            traceback.print_exc()
+        except Exception as error:
+            report(error)
         os._exit(0)  # without waiting for transfers that can never end
 
     def _chunk(self, message: Chunk) -> None:
@@ -151,3 +153,11 @@ class Helper:
         if stream := self.streams.get(message.stream):
             stream.cancelled = True
             stream.inbox.put(None)
+
+
+def report(error: BaseException) -> None:
+    """Why this helper is ending. Running out of descriptors can strike any step, and is no bug."""
+    if isinstance(error, OSError) and error.errno in (errno.EMFILE, errno.ENFILE):
+        print(f"ERROR: {error.strerror}. A new process takes over its work.", file=sys.stderr, flush=True)
+    else:
+        traceback.print_exception(error)

@@ -56,6 +56,17 @@ def test_a_process_with_no_descriptors_says_so_loses_no_run_and_recovers(start_p
     assert (pool.read("first"), pool.read("second")) == ("ending\n", "later\n")
 
 
+def test_a_starter_that_cannot_clean_up_for_want_of_descriptors_is_replaced(start_pool):
+    pool = start_pool()
+    job = pool.submit_script('mkdir "$_CONDOR_SCRATCH_DIR/left"; touch begun; await go', "should_transfer_files = no")
+    until((pool.work / "begun").exists)
+    with starved(pool.processes("condor_starter")[0]):
+        pool.write("go")
+        assert job.wait().story() == [SUBMITTED, EXECUTING, TERMINATED]
+    assert complaints(pool)
+    until(lambda: not list(pool.root.glob("execute/**/left")))
+
+
 @pytest.mark.slow
 def test_a_master_with_no_descriptors_restarts_a_daemon_once_it_can(start_pool):
     pool = start_pool("CONDOR_ADMIN = root@test")
