@@ -116,6 +116,9 @@ class StartDaemon(Driver):
     async def stop(self, manner: str) -> None:
         self.feed(self.core.shut_down)(manner)
         await asyncio.wait([self.spawn(self.stopped.wait())], timeout=5 if manner == "fast" else None)
+        if self.watcher:  # which kills the probes that are running
+            self.watcher.cancel()
+            await asyncio.wait([self.watcher], timeout=1)
 
 
 def find_account(name: str) -> tuple[int, str] | None:

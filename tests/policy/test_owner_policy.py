@@ -136,3 +136,12 @@ def test_the_pools_own_rules_hold_and_release(pool):
     assert job.event(HELD).split("\n\t")[1:] == ["12 is too big", "Code 26 Subcode 12\n"]
     pool.run("condor_qedit", job, "Size", "3")
     job.wait()
+
+
+def test_a_probe_ends_with_the_startd(start_pool, tmp_path):
+    (tmp_path / "owner").write_text("OwnerIsIn = false\n-\n")
+    pool = start_pool(CONFIG.replace("$(LOCAL_DIR)", str(tmp_path)))
+    until(lambda: "false" in pool.out("condor_status", "-af", "OwnerIsIn"))
+    (probe,) = [child for child in pool.processes("condor_startd")[0].children() if child.name() == "tail"]
+    pool.stop()
+    until(lambda: not is_alive(probe.pid))
