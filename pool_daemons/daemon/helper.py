@@ -1,6 +1,5 @@
 """A shadow's or starter's side of its one connection: blocking, with a thread for each transfer."""
 
-import errno
 import os
 import queue
 import select
@@ -16,6 +15,7 @@ import msgspec
 
 from pool_daemons.daemon.memory import keep_buffers
 from pool_daemons.daemon.process import name_process
+from pool_daemons.shortages import NO_DESCRIPTORS
 from pool_daemons.wire.files import CHUNK_BYTES, WINDOW_BYTES, Cancel, Chunk, Credit
 from pool_daemons.wire.framing import HEADER_BYTES, frame
 from pool_daemons.wire.message import Message
@@ -157,7 +157,7 @@ class Helper:
 
 def report(error: BaseException) -> None:
     """Why this helper is ending. Running out of descriptors can strike any step, and is no bug."""
-    if isinstance(error, OSError) and error.errno in (errno.EMFILE, errno.ENFILE):
+    if isinstance(error, OSError) and error.errno in NO_DESCRIPTORS:
         print(f"ERROR: {error.strerror}. A new process takes over its work.", file=sys.stderr, flush=True)
     else:
         traceback.print_exception(error)

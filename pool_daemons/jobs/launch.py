@@ -9,6 +9,7 @@ from pool_daemons.classad import Scope
 from pool_daemons.errors import PoolError
 from pool_daemons.jobs import holds, values
 from pool_daemons.jobs.arguments import split_arguments, split_plain
+from pool_daemons.shortages import NO_DESCRIPTORS
 from pool_daemons.wire.processes import Spawn, SpawnFailed
 
 ABILITIES: dict[str, bool | str] = {
@@ -80,7 +81,7 @@ def spawn_in_place(job: Scope, number: int, account: str, defaults: dict[bytes, 
 
 def hold_for(failure: SpawnFailed) -> tuple[int, int] | None:
     """None if the host is at fault, and the job should simply try again."""
-    if failure.step == "fork" or failure.errno in (errno.EAGAIN, errno.ENOMEM, errno.EMFILE, errno.ENFILE):
+    if failure.step == "fork" or failure.errno in (errno.EAGAIN, errno.ENOMEM, *NO_DESCRIPTORS):
         return None
     return HOLD_FOR_STEP[failure.step], failure.errno
 

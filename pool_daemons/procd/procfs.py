@@ -1,6 +1,5 @@
 """What /proc says about a process. One that has gone reads as empty."""
 
-import errno
 import os
 import signal
 import time
@@ -9,6 +8,8 @@ from contextlib import suppress
 from typing import TypeVar
 
 from msgspec import Struct
+
+from pool_daemons.shortages import NO_DESCRIPTORS
 
 TICKS_PER_SECOND = os.sysconf("SC_CLK_TCK")
 
@@ -33,7 +34,7 @@ def patiently(call: Callable[..., Result], *arguments: object) -> Result:
         try:
             return call(*arguments)
         except OSError as error:
-            if error.errno not in (errno.EMFILE, errno.ENFILE):
+            if error.errno not in NO_DESCRIPTORS:
                 raise
             if not has_complained:
                 complain(f"ERROR: no job can start or end for now: {error}")

@@ -11,7 +11,7 @@ from pool_daemons.jobs.status import COMPLETED, HELD, IDLE, REMOVED
 from pool_daemons.schedd.job import Job
 from pool_daemons.schedd.privacy import STDERR_FOLLOWS
 from pool_daemons.schedd.runs import ACTIVE, Run
-from pool_daemons.schedd.stalls import NO_DESCRIPTORS
+from pool_daemons.shortages import NO_DESCRIPTORS
 from pool_daemons.wire.files import Trouble
 from pool_daemons.wire.runs import Ended
 

@@ -6,7 +6,6 @@ not started: they would meet the same trouble, and fill the workers' disks.
 
 from __future__ import annotations
 
-import errno
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING
@@ -16,14 +15,13 @@ from pool_daemons.jobs import events, values
 from pool_daemons.jobs.status import IDLE
 from pool_daemons.schedd.job import Job
 from pool_daemons.schedd.runs import ACTIVE, Run
+from pool_daemons.shortages import SHORTAGES
 from pool_daemons.wire.files import HUNG_SECONDS, Hindered, Trouble
 from pool_daemons.wire.runs import Ended
 
 if TYPE_CHECKING:
     from pool_daemons.schedd.core import Schedd
 
-NO_DESCRIPTORS = (errno.EMFILE, errno.ENFILE)
-PASSING_ERRORS = (errno.ENOSPC, errno.EDQUOT, *NO_DESCRIPTORS)
 FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 1, 300
 PATIENCE_SECONDS = 86400  # after which the job is held
 
@@ -55,7 +53,7 @@ class Stalls:
     def waits_for_room(self, run: Run, ending: Ended, trouble: Trouble) -> bool:
         """Whether its files will be asked for again."""
         core, job = self.core, run.job
-        if trouble.errno not in PASSING_ERRORS or trouble.is_lasting or run.gang or job.status not in ACTIVE:
+        if trouble.errno not in SHORTAGES or trouble.is_lasting or run.gang or job.status not in ACTIVE:
             return False
         stall = self._stall(job.cluster.owner)
         if run not in stall.results:

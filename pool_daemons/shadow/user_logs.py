@@ -6,6 +6,7 @@ import stat
 import time
 from collections.abc import Iterator
 
+from pool_daemons.shortages import SHORTAGES
 from pool_daemons.transfer.records import shown
 from pool_daemons.wire.files import AppendEvents, EventsSafe, Trouble
 
@@ -15,7 +16,7 @@ MOST_OPEN_LOGS = 200
 BLOCK_BYTES = 65536
 SEPARATOR = b"\n...\n"
 # The log may well be writable later. With any other error it will not, and its events are given up.
-PASSING_ERRORS = {errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.EMFILE, errno.ENFILE, errno.ESTALE, errno.EROFS}
+PASSING_ERRORS = {*SHORTAGES, errno.EIO, errno.ESTALE, errno.EROFS}
 PASSING_ERRORS |= {errno.ENOTCONN, errno.ECONNABORTED, errno.ETIMEDOUT, errno.EHOSTDOWN}  # its file server is away
 
 

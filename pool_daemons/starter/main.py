@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from pool_daemons.daemon.helper import STARTED_HOW, Helper, Stream
 from pool_daemons.daemon.process import explain
+from pool_daemons.shortages import SHORTAGES
 from pool_daemons.starter import checkpoints
 from pool_daemons.starter.ledger import Ledger
 from pool_daemons.starter.scratch import IMAGE, ScratchDirectory, read_part, remove_path, sync, tail
@@ -31,7 +32,7 @@ from pool_daemons.wire.files import (
 )
 from pool_daemons.wire.message import Message
 
-HOST_ERRORS = {errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EIO, errno.EMFILE, errno.ENFILE}
+HOST_ERRORS = {*SHORTAGES, errno.EROFS, errno.EIO}
 
 
 class Starter:
