@@ -3,14 +3,12 @@
 Run it as root with a release's own Python, which needs pytest too:
 
     python make_sample.py spool-FORMAT.tar.xz     the queue, history, accounts, and spooled and saved files
-    python make_sample.py checkpoint-FORMAT.xz    a standard job's checkpoint
+    python make_sample.py standard-FORMAT.tar.xz  the same, for a standard job that is held with a checkpoint
 """
 
-import lzma
 import signal
 import sys
 import tarfile
-import tempfile
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
@@ -29,11 +27,14 @@ STANDARD = """\
 #include <stdio.h>
 #include <unistd.h>
 int main(void) {
+    const char *memory = access("/srv/later", F_OK) ? "resumed" : "started afresh";
     FILE *notes = fopen("notes", "w");
     fputs("half done\\n", notes);
     puts("begun");
     fflush(NULL);
-    for (;;) sleep(1);
+    while (access("/srv/later", F_OK)) sleep(1);
+    fprintf(notes, "all done, %s\\n", memory);
+    puts("ended");
 }
 """
 
@@ -76,38 +77,26 @@ def without_this_host(member):
     return None if member.name.endswith(("-shm", ".sub")) else member
 
 
-def write_spool(site, path):
-    fill(site)
+def checkpoint(site):
+    site.write("home/ada/standard.c", STANDARD, "ada")
+    site.run("ada", "condor_compile", "cc", "-s", "-o", "standard", "standard.c")
+    site.queue("ada", "universe = standard\nexecutable = standard\noutput = out\nlog = log")
+    until(lambda: "begun" in site.attempt("ada", "condor_tail", "1.0").stdout)
+    site.run("ada", "condor_hold", "1")
+    until(lambda: site.queued("ada", "JobStatus", "NumCkpts") == ["5 1"])
+
+
+def write(site, path):
     with tarfile.open(path, "w:xz") as sample:
         for name in ("pool/spool", "home/ada"):
             sample.add(site.files / name, name, filter=without_this_host)
-
-
-def write_checkpoint(site, path):
-    site.write("home/ada/standard.c", STANDARD, "ada")
-    site.run("ada", "condor_compile", "cc", "-o", "standard", "standard.c")
-    site.queue("ada", "universe = standard\nexecutable = standard\noutput = out")
-    until(lambda: "begun" in site.attempt("ada", "condor_tail", "1.0").stdout)
-    site.run("ada", "condor_hold", "1")
-    (found,) = until(lambda: list(site.files.glob("pool/spool/users/ada/1.0/saved.*/checkpoint")))
-    path.write_bytes(lzma.compress(without_program(found.read_bytes())))
-
-
-def without_program(stored):
-    """It is nine tenths of the set, and nearly all of it is the C library."""
-    from pool_daemons.transfer import packing, sets, unpacking
-    from pool_daemons.wire.files import Source
-
-    with tempfile.TemporaryDirectory() as directory:
-        unpacking.unpack(sets.unsealed([stored, b""]), unpacking.Scratch(directory.encode()))
-        Path(directory, "standard").write_bytes(b"")
-        return b"".join(sets.sealed(packing.pack([Source(directory.encode(), b"")])))
 
 
 if __name__ == "__main__":
     site, path = Site(), Path(sys.argv[1])
     try:
         site.up("DISK = 9000000")
-        (write_checkpoint if path.name.startswith("checkpoint") else write_spool)(site, path)
+        (checkpoint if path.name.startswith("standard") else fill)(site)
+        write(site, path)
     finally:
         site.close()

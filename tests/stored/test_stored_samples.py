@@ -3,6 +3,7 @@
 import contextlib
 import json
 import lzma
+import platform
 import sqlite3
 import subprocess
 from pathlib import Path
@@ -25,9 +26,14 @@ HERE = Path(__file__).parent
 STATES = {"2.0": 1, "3.0": 5, "4.0": 1, "5.0": 1, "6.0": 4, "7.0": 2, "8.0": 1}
 
 
-def unpack(directory, *options):
-    subprocess.run(["tar", "-x", *options, "-f", HERE / "spool-1.tar.xz", "-C", directory], check=True)
+def unpack(directory, *options, sample="spool-1"):
+    subprocess.run(["tar", "-x", *options, "-f", HERE / f"{sample}.tar.xz", "-C", directory], check=True)
     return directory / "pool/spool"
+
+
+def install(site, sample):
+    site.run("root", "install", "-d", "-o", "condor", "/srv/pool")
+    unpack(site.files, "--numeric-owner", sample=sample)
 
 
 @pytest.fixture
@@ -96,8 +102,7 @@ def test_newer_accounts_are_refused_untouched(spool):
 
 
 def test_real_daemons_finish_every_job_of_the_sample(site):
-    site.run("root", "install", "-d", "-o", "condor", "/srv/pool")
-    unpack(site.files, "--numeric-owner")
+    install(site, "spool-1")
     site.write("later", "")
     site.up("Later = true\nSTARTD_ATTRS = Later")
     site.run("ada", "condor_release", "3")
@@ -112,3 +117,32 @@ def test_real_daemons_finish_every_job_of_the_sample(site):
     assert site.story("home/ada/log", "7") == [SUBMITTED, EXECUTING, EVICTED, EXECUTING, TERMINATED]
     assert {"1 0", "1 1", "4 2"} < set(site.run("ada", "condor_history", "-af", "ClusterId", "ProcId").splitlines())
     assert "bob@pool.test 250" in site.run("ada", "condor_userprio", "-allusers", "-af", "Name", "PriorityFactor")
+
+
+def assert_resumes(site, job):
+    site.write("later", "")
+    site.run("ada", "condor_release", job)
+    assert site.output_of("ada", job) == "begun\nended\n"
+    assert (site.files / "home/ada/notes").read_text() == "half done\nall done, resumed\n"
+
+
+def test_real_daemons_resume_the_stored_standard_job(site):
+    install(site, "standard-1")
+    site.up()
+    (needed,) = site.queued("ada", "LastCheckpointPlatform")
+    if lacking := set(needed.split()) - set(site.run("ada", "condor_status", "-af", "CheckpointPlatform").split()):
+        pytest.skip(f"the image needs a processor with {' '.join(sorted(lacking))}")
+    assert_resumes(site, "1")
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86_64")
+def test_the_stored_program_is_still_checkpointed_and_resumed(site):
+    """It carries its own release's library. Unlike its image, it runs on any processor."""
+    install(site, "standard-1")
+    site.up()
+    site.run("ada", "condor_rm", "1")
+    job = site.queue("ada", "executable = standard\noutput = out\nlog = log")
+    until(lambda: "begun" in site.attempt("ada", "condor_tail", f"{job}.0").stdout)
+    site.run("ada", "condor_hold", job)
+    until(lambda: site.queued("ada", "ClusterId", "NumCkpts") == [f"{job} 1"])
+    assert_resumes(site, job)
