@@ -23,8 +23,9 @@ class Attributes(dict[str, Stored]):
         return stored if type(stored) is int else as_number(evaluate(stored, self), default)
 
     def text(self, name: str) -> str:
+        """It is passed on in messages and saved in the accounts, which hold only UTF-8."""
         value = evaluate(self.get(name), self)
-        return value if isinstance(value, str) else ""
+        return value.encode(errors="replace").decode() if isinstance(value, str) else ""
 
     def expressions(self) -> list[Expr]:
         return [stored for stored in self.values() if isinstance(stored, Expr)]

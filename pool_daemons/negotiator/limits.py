@@ -1,17 +1,18 @@
 """Concurrency limits as jobs state them: `licence, database:3`."""
 
 import math
-from functools import lru_cache
 
 Limits = tuple[tuple[str, float], ...]
 
+# That one slot counts for, in weight or of a limit. A larger one would swamp the running totals for good.
+LARGEST_CHARGE = 10**10
 
-@lru_cache(maxsize=1024)
+
 def parse_limits(text: str) -> Limits:
     amounts: dict[str, float] = {}
     for item in text.lower().replace(",", " ").split():
         name, _, count = item.partition(":")
-        amounts[name] = amounts.get(name, 0) + units(count)
+        amounts[name] = min(amounts.get(name, 0) + units(count), LARGEST_CHARGE)
     return tuple(amounts.items())
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from pool_daemons.classad import Stored, as_number, evaluate
 from pool_daemons.negotiator.attributes import Attributes
+from pool_daemons.negotiator.limits import LARGEST_CHARGE
 
 Resources = dict[str, float]
 
@@ -52,4 +53,6 @@ def weight_of(slot: Attributes, part: Resources | None = None) -> float:
         if isinstance(slot.get("slotweight"), int | float):  # a plain number describes the slot, not its parts
             del slot["slotweight"]
     weight = as_number(evaluate(slot.get("slotweight"), slot), -1)
-    return weight if 0 <= weight < math.inf else slot.number("cpus", 1)
+    if not 0 <= weight < math.inf:
+        weight = slot.number("cpus", 1)
+    return min(weight, LARGEST_CHARGE) if weight >= 0 else 1

@@ -1,0 +1,36 @@
+"""A worker's word for what it runs is taken, but nothing of it outlasts the worker except the users' averages."""
+
+import random
+
+import pytest
+from negotiator.model import Feed, slot_ad
+
+from pool_daemons.negotiator.store import encode_accounts, read_accounts
+from pool_daemons.wire.matching import AdChange, Advertise
+
+ABSURD = [1e308, 1e20, 2**63 - 1, -1e308, -5]
+
+
+def claimed(machine, number, **attributes):
+    claim = {"State": "Claimed", "PublicClaimId": f"{machine}#{number}", "AccountingGroup": "ada@test"}
+    return slot_ad(machine, slot_id=number, ConcurrencyLimits="licence") | claim | attributes
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_books_are_right_again_once_a_lying_worker_has_gone(seed, tmp_path):
+    chance, feed = random.Random(seed), Feed()
+    feed.slot("slot1@honest", **claimed("honest", 1, Cpus=3))
+    names = [f"slot{number}@liar" for number in range(4)]
+    for number, name in enumerate(names):
+        lies = {"Cpus": chance.choice(ABSURD), "ConcurrencyLimits": f"licence:{chance.choice(ABSURD)}"}
+        feed.slot(name, **claimed("liar", number, **lies))
+        feed.decide(after=100)
+        assert feed.core.ledger.submitter("ada@test").weight >= 3
+    feed.slot(names[0], AccountingGroup=('"\\377"',))
+    feed.decide(after=100)
+    feed.core.advertise(Advertise([AdChange("Machine", name, gone=True) for name in names]))
+    feed.decide(after=100)
+    ledger = feed.core.ledger
+    assert (ledger.submitter("ada@test").weight, feed.core.slots.weight, ledger.limits_in_use) == (3, 3, {"licence": 1})
+    (tmp_path / "accounts").write_bytes(encode_accounts(ledger.accounts))
+    assert read_accounts(tmp_path / "accounts").keys() == ledger.accounts.keys()
