@@ -138,10 +138,11 @@ def test_the_pools_own_rules_hold_and_release(pool):
     job.wait()
 
 
-def test_a_probe_ends_with_the_startd(start_pool, tmp_path):
+@pytest.mark.parametrize("is_killed", [False, True])
+def test_a_probe_ends_with_the_startd(start_pool, tmp_path, is_killed):
     (tmp_path / "owner").write_text("OwnerIsIn = false\n-\n")
     pool = start_pool(CONFIG.replace("$(LOCAL_DIR)", str(tmp_path)))
     until(lambda: "false" in pool.out("condor_status", "-af", "OwnerIsIn"))
     (probe,) = [child for child in pool.processes("condor_startd")[0].children() if child.name() == "tail"]
-    pool.stop()
+    pool.kill("condor_startd") if is_killed else pool.stop()
     until(lambda: not is_alive(probe.pid))

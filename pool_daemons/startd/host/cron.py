@@ -1,11 +1,13 @@
 """Running STARTD_CRON probes and reading what they print."""
 
 import asyncio
+import ctypes
 import os
 import signal
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 from pool_daemons.classad import Ad, evaluate, is_true, parse_ads
 from pool_daemons.errors import PoolError
@@ -14,6 +16,9 @@ from pool_daemons.startd.host.probes import Probe
 MAX_LINE_BYTES = 64 * 1024
 MAX_REPORT_ATTRIBUTES = 1000
 MAX_COMPLAINTS_PER_RUN = 20
+PR_SET_PDEATHSIG = 1
+
+die_with_the_startd = partial(ctypes.CDLL(None).prctl, PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
 
 
 class ProbeRunner:
@@ -58,6 +63,7 @@ class ProbeRunner:
             env=dict(os.environ) | dict(self.probe.environment),
             cwd=self.probe.directory,
             start_new_session=True,
+            preexec_fn=die_with_the_startd,
             limit=MAX_LINE_BYTES,
         )
         assert process.stdout and process.stderr
