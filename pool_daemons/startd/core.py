@@ -10,6 +10,7 @@ from pool_daemons.daemon.core import Core, Handlers, HangUp, Streams
 from pool_daemons.errors import PoolError
 from pool_daemons.startd.checkpoints import Checkpoints
 from pool_daemons.startd.claims import Claims, FindAccount, Schedd
+from pool_daemons.startd.pauses import Pauses
 from pool_daemons.startd.peeks import Peeks
 from pool_daemons.startd.policy import FOREVER, Policy
 from pool_daemons.startd.run import Run
@@ -39,13 +40,13 @@ class Startd(Core):
         self.runs = Runs(self, prefix)
         self.peeks = Peeks(self)
         self.checkpoints = Checkpoints(self)
+        self.pauses = Pauses(self)
         self.policy = Policy(self)
         self.usage = UsageWatch(self)
         self.schedds: dict[str, Schedd] = {}  # by queue
         self.by_link: dict[object, Schedd] = {}
         self.drain: Drain | None = None
         self.stopping = False
-        self.flags: dict[str, tuple[str, float]] = {}  # for whom the host is set aside, why, and until when
         self.advertise_at = 0.0
         streams, runs = self.streams, self.runs
         carried: Handlers = {files.Chunk: streams.chunk, files.Credit: streams.credit, files.Cancel: streams.cancel}
@@ -56,7 +57,7 @@ class Startd(Core):
             messages.Steer: runs.steer,
             messages.SendOutputs: runs.send_outputs,
             messages.Forget: runs.forget,
-            messages.SetAside: lambda _, message: self.set_aside(message.reason, message.seconds, message.owner),
+            messages.SetAside: lambda _, word: self.pauses.set_aside(word.owner, word.reason, word.seconds),
             files.Peek: self.peeks.peek,
             **self.checkpoints.from_schedd,
         }
@@ -157,8 +158,7 @@ class Startd(Core):
         self.settings = settings
         for claim in self.claims.by_id.values():
             claim.environment = {}
-        self.flags.clear()
-        self._show_flags()
+        self.pauses.pardon_all()
         self.policy.review()
 
     def update_facts(self, changes: Mapping[str, Stored | None]) -> None:
@@ -226,23 +226,8 @@ class Startd(Core):
         elif self.drain:
             self.policy.review()
 
-    def set_aside(self, reason: str, seconds: float, owner: str = "") -> None:
-        """For one owner it is only a flag, since that owner's schedd keeps the jobs away. With none, it is for all."""
-        seconds = min(max(seconds, 0), RESULT_KEEP_SECONDS)
-        self.note(f"WARNING: set aside for {seconds:.0f} s: {reason}")
-        self.flags.pop(owner, None)
-        self.flags[owner] = reason[:500], self.uptime + seconds
-        self._show_flags()
-        self.after(seconds, self._show_flags)
-
-    def _show_flags(self) -> None:
-        self.flags = {owner: flag for owner, flag in self.flags.items() if flag[1] > self.uptime}
-        latest = next((reason for reason, _ in reversed(self.flags.values())), None)
-        self.slots.update_facts({"SetAsideReason": latest, "SetAsideFor": ",".join(filter(None, self.flags)) or None})
-        self._update_closed()
-
     def _update_closed(self) -> None:
-        self.slots.set_closed(bool(self.drain) or self.stopping or "" in self.flags)
+        self.slots.set_closed(bool(self.drain) or self.stopping)
 
     # For the collector
 

@@ -9,7 +9,6 @@ from pool_daemons.classad import Ad
 from pool_daemons.jobs import events, holds, values
 from pool_daemons.startd.claims import Claim
 from pool_daemons.startd.slots import Slot
-from pool_daemons.wire.runs import Ended
 
 if TYPE_CHECKING:
     from pool_daemons.startd.core import Startd
@@ -17,15 +16,12 @@ if TYPE_CHECKING:
 
 FOREVER = float("inf")
 DEFAULT_VACATE_SECONDS = 600
-FAULTS_TO_REST = 5  # of the host's own making, in a row
-REST_SECONDS = 60
 PREEMPTED = "the machine's PREEMPT became true"
 
 
 class Policy:
     def __init__(self, core: Startd) -> None:
         self.core = core
-        self.faults: set[float] = set()  # when each was; runs that fail together have one cause
 
     def tick(self) -> None:
         self.core.after(self.core.settings.poll_seconds, self.tick)
@@ -90,13 +86,6 @@ class Policy:
     def _review_leaver(self, scratch: str) -> None:
         if (run := self.core.runs.by_scratch.get(scratch)) and run.claim:
             self._review_claim(run.claim)
-
-    def count_fault(self, ending: Ended) -> None:
-        """A host that cannot start jobs must not keep swallowing them."""
-        self.faults = self.faults | {self.core.uptime} if ending.how == "failed" and not ending.hold else set()
-        if len(self.faults) >= FAULTS_TO_REST:
-            self.faults = set()
-            self.core.set_aside(f"jobs cannot start here: {ending.reason}", REST_SECONDS)
 
     def _holds(self, slot: Slot, key: str, job: Ad | None = None, default: bool = False) -> bool:
         return values.flag(slot.ad, key, default, job, self.core.now)

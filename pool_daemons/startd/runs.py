@@ -339,7 +339,7 @@ class Runs:
         core.note(f"Job {run.id} of {run.schedd.name} {ending.how}: {ending.reason or f'status {ending.status}'}")
         if run.claim and ending.how == "failed" and not ending.hold:
             core.claims.close(run.claim, ending.reason)
-        core.policy.count_fault(ending)
+        core.pauses.count(run, ending)
         if run.claim and run.claim.closing:
             core.claims.close(run.claim, "")
         if run.schedd.runs.get(run.id) is run:

@@ -7,7 +7,7 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
-from pool_daemons.classad import Ad, Scope, Stored, as_number, evaluate, is_true, parse, to_stored
+from pool_daemons.classad import Ad, Scope, Stored, as_number, evaluate, is_true, parse, to_stored, unparse
 from pool_daemons.jobs import values
 from pool_daemons.jobs.launch import ABILITIES
 from pool_daemons.startd.host import SlotPlan
@@ -16,7 +16,7 @@ from pool_daemons.startd.settings import Settings
 if TYPE_CHECKING:
     from pool_daemons.startd.claims import Claim
 
-REQUIREMENTS = parse("START && (WithinResourceLimits)")
+REQUIREMENTS = "START && (WithinResourceLimits)"
 ALWAYS_NEEDED = ("Cpus", "Memory", "Disk")
 Portion = tuple[dict[str, int], dict[str, list[str]]]  # amounts, and the ids of devices
 
@@ -43,6 +43,7 @@ class Slots:
         self.changed: dict[str, Slot | None] = {}
         self.urgent = False  # a change bears on matching, and must not wait for company
         self.closed = False
+        self.requirements = parse(REQUIREMENTS)
         self.settings = settings
         self.rebuild(settings, now)
 
@@ -108,8 +109,13 @@ class Slots:
     def set_closed(self, closed: bool) -> None:
         self.closed = closed
         for slot in self:
-            slot.ad["Requirements"] = False if closed else REQUIREMENTS
+            slot.ad["Requirements"] = False if closed else self.requirements
             self.touch(slot, urgent=True)
+
+    def refuse(self, owners: list[str]) -> None:
+        clauses = [f"TARGET.Owner =!= {unparse(owner)}" for owner in owners]
+        self.requirements = parse(" && ".join([REQUIREMENTS, *clauses]))
+        self.set_closed(self.closed)
 
     def touch(self, slot: Slot, urgent: bool = False) -> None:
         self.changed[slot.name] = slot
@@ -152,7 +158,7 @@ class Slots:
         number = next(number for number in itertools.count(1) if number not in root.children)
         ad = Ad(parent=root.ad.parent)
         slot = root.children[number] = Slot(root.name.replace("@", f"_{number}@", 1), ad, portion, root)
-        ad.update(SlotType="Dynamic", DynamicSlot=True, DSlotId=number, Requirements=REQUIREMENTS)
+        ad.update(SlotType="Dynamic", DynamicSlot=True, DSlotId=number, Requirements=self.requirements)
         for name, amount in slot.amounts.items():
             root.amounts[name] -= amount
             ad[f"TotalSlot{name}"] = amount

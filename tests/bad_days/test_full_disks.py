@@ -133,3 +133,13 @@ def test_a_dag_waits_out_a_full_disk_and_runs_each_node_once(site, disk):
     until(lambda: not site.queued("ada", "ClusterId"), 60)
     history = site.run("ada", "condor_history", "-af", "DAGNodeName", "ExitCode").splitlines()
     assert sorted(history) == sorted(f"{node} 0" for node in [*nodes, "undefined"])
+
+
+@pytest.mark.slow
+def test_scratch_space_that_a_job_has_spoilt_is_repaired(site):
+    site.up()
+    site.output_of("ada", site.submit("ada", "chmod 500 ..; touch made; echo spoilt", TRANSFER))
+    job = site.submit("ada", "echo result", TRANSFER)
+    until(lambda: "Permission denied" in site.run("ada", "condor_status", "-af", "SetAsideReason"))
+    site.assert_serves("bob")
+    until(lambda: site.story("home/ada/log", job) == WHOLE_STORY, 90)
