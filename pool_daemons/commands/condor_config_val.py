@@ -59,9 +59,12 @@ def config_val(arguments: Arguments) -> int:
         raise PoolError("settings cannot be changed over the network", "Edit a file, then run condor_reconfig.")
     if len(words) > 1 and words[0].lower() == "use":
         return show_template("".join(words[1:]))
-    config = read_config(arguments)
+    subsystem, environ = arguments.value("subsystem", "TOOL"), environment(arguments)
     if any(flag in arguments for flag in (*DAEMONS, "name", "address")):
-        return ask_daemon(config, arguments)
+        from pool_daemons.commands import last_good
+
+        return ask_daemon(last_good.load(subsystem, environ), arguments)
+    config = load(subsystem, environ, arguments.value("local-name"))
     for warning in config.warnings if "unused" not in arguments else []:
         print(f"WARNING: {warning}", file=sys.stderr)
     reports = [report for flag, report in REPORTS.items() if flag in arguments]
@@ -74,10 +77,9 @@ def config_val(arguments: Arguments) -> int:
     return max([show_knob(config, name, arguments) for name in words], default=0)
 
 
-def read_config(arguments: Arguments) -> Config:
+def environment(arguments: Arguments) -> dict[str, str]:
     overrides = {"CONDOR_CONFIG": arguments.value("root-config"), "_CONDOR_COLLECTOR_HOST": arguments.value("pool")}
-    environ = {**os.environ, **{name: value for name, value in overrides.items() if value}}
-    return load(arguments.value("subsystem", "TOOL"), environ, arguments.value("local-name"))
+    return {**os.environ, **{name: value for name, value in overrides.items() if value}}
 
 
 def assignment(name: str, text: str) -> str:

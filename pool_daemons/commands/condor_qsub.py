@@ -5,11 +5,10 @@ from __future__ import annotations
 import os
 import sys
 
-from pool_daemons import config as configuration
 from pool_daemons.batch.jobs import BatchJobs
 from pool_daemons.batch.script import read_command_line
 from pool_daemons.classad import long_form, unparse
-from pool_daemons.commands import cli, submitting
+from pool_daemons.commands import cli, last_good, submitting
 from pool_daemons.commands.condor_submit import current_directory
 from pool_daemons.commands.listing import Listing
 from pool_daemons.wire.client import connect
@@ -41,7 +40,7 @@ def main() -> int:
 
 
 def condor_qsub(words: list[str]) -> int:
-    script, config = read_command_line(words), configuration.load("SUBMIT")
+    script, config = read_command_line(words), last_good.load("SUBMIT")
     jobs = BatchJobs(script, config, current_directory(), os.environ)
     try:
         if script.request.is_dry_run:

@@ -7,9 +7,8 @@ import os
 import sys
 
 from pool_daemons import CONDOR_VERSION
-from pool_daemons import config as configuration
 from pool_daemons.classad import to_wire
-from pool_daemons.commands import cli, dag_job, submitting
+from pool_daemons.commands import cli, dag_job, last_good, submitting
 from pool_daemons.commands.condor_submit import current_directory
 from pool_daemons.commands.dag_options import RUNNER_FLAGS, F, Options
 from pool_daemons.config.lines import read_text
@@ -68,7 +67,7 @@ def condor_submit_dag(arguments: cli.Arguments) -> int:
     for name, fix in NOT_IMPLEMENTED.items():
         if name in arguments:
             raise PoolError(f"-{name} is not implemented", fix)
-    options, config = Options(arguments, current_directory()), configuration.load("DAGMAN")
+    options, config = Options(arguments, current_directory()), last_good.load("DAGMAN")
     schedd = None if "no_submit" in arguments else connect(config, "schedd")
     dag = options.read(config)
     check_options(options, config)

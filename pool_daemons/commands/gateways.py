@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from pool_daemons.commands import last_good
 from pool_daemons.config import Config, loader
 from pool_daemons.config.settings import ENVIRONMENT, Setting
 from pool_daemons.errors import PoolError
@@ -12,10 +13,7 @@ from pool_daemons.wire.client import uses_gateway
 
 def user_config(subsystem: str = "TOOL") -> Config:
     """The pool's configuration, or on a machine with none, the user's own file and the environment."""
-    if has_pool():
-        return loader.load(subsystem)
-    loader.read_user_file(config := Config(subsystem, os.environ))
-    return loader.finish(config)
+    return last_good.load(subsystem) if has_pool() else loader.read_personal(Config(subsystem, os.environ))
 
 
 def has_pool() -> bool:

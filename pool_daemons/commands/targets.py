@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 
+from pool_daemons.commands import last_good
 from pool_daemons.commands.cli import Flag
 from pool_daemons.commands.gateways import command_config
 from pool_daemons.commands.job_ids import WHOLE_CLUSTER, job_id
-from pool_daemons.config import load
 from pool_daemons.errors import PoolError
 from pool_daemons.wire.address import Address, manager_address, runs_here
 from pool_daemons.wire.client import connect, uses_gateway
@@ -40,7 +40,7 @@ def pool_config(arguments: Arguments) -> Config:
     if "pool" not in arguments or is_own_manager(config, arguments.value("pool")):
         return config
     # With no collector listed as local, queries go to the named one.
-    return load(
+    return last_good.load(
         "TOOL", {**os.environ, "_CONDOR_COLLECTOR_HOST": arguments.value("pool"), "_CONDOR_DAEMON_LIST": "MASTER"}
     )
 

@@ -25,9 +25,19 @@ def load(subsystem: str = "TOOL", environ: Mapping[str, str] = os.environ, local
 
 
 def fill(config: Config) -> Config:
+    read_pool_files(config)
+    return read_personal(config)
+
+
+def read_pool_files(config: Config) -> None:
     if config.environ.get("CONDOR_CONFIG") != "ONLY_ENV":
         read_root(config)
         read_local_sources(config)
+
+
+def read_personal(config: Config) -> Config:
+    """The user's own file, and the environment."""
+    if config.environ.get("CONDOR_CONFIG") != "ONLY_ENV":
         read_user_file(config)
     return finish(config)
 

@@ -9,6 +9,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
+    Snapshot = dict[str, tuple[str, str, str, int, str]]
+
 ENVIRONMENT, DETECTED, DEFAULT = "<Environment>", "<Detected>", "<Default>"
 
 
@@ -51,6 +53,12 @@ class Settings(Macros):
         self.consulted -= own_keys  # reading its own earlier value is not a use
         self.assigned.pop(key, None)
         self.assigned[key] = setting
+
+    def snapshot(self) -> Snapshot:
+        return {key: (each.name, each.text, each.path, each.line, each.via) for key, each in self.assigned.items()}
+
+    def restore(self, snapshot: Snapshot) -> None:
+        self.assigned = {key: Setting(*fields) for key, fields in snapshot.items()}
 
     def warn(self, place: Setting, warning: str) -> None:
         self.warnings.append(f"{place.source}: {warning}")

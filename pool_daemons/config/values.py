@@ -15,7 +15,7 @@ def bad_values(config: Config) -> Iterator[PoolError]:
         "expression": config.expression,
     }
     for name in config.names():
-        knob = knobs.matching(name.lower())
+        knob = knobs.matching(name.lower()) or knobs.named(name.lower().rpartition(".")[2])
         try:
             if config.get(name) and knob and knob.kind in readers:
                 readers[knob.kind](name)

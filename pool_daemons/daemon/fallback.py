@@ -3,16 +3,19 @@
 It lies in a memory file that the master holds, and so lasts as long as the master does.
 """
 
+from __future__ import annotations
+
 import contextlib
 import marshal
 import os
+from typing import TYPE_CHECKING
 
 from pool_daemons import config as configuration
 from pool_daemons.config import Config
-from pool_daemons.config.settings import Setting
 from pool_daemons.errors import PoolError
 
-Snapshot = dict[str, tuple[str, str, str, int, str]]
+if TYPE_CHECKING:
+    from pool_daemons.config.settings import Snapshot
 
 
 class Fallback:
@@ -32,17 +35,17 @@ class Fallback:
             if self.accepted is None:
                 raise
             return restored(subsystem, self.accepted), str(error)
-        if self.accepted is not None and snapshot(config) == self.rejected:
+        if self.accepted is not None and config.snapshot() == self.rejected:
             return restored(subsystem, self.accepted), self.complaint
         return config, ""
 
     def accept(self, config: Config) -> None:
-        self.accepted = snapshot(config)
+        self.accepted = config.snapshot()
         self._save()
 
     def reject(self, config: Config, error: PoolError) -> None:
         """If the accepted one fails too, then the edit was not to blame."""
-        self.rejected = None if snapshot(config) == self.accepted else snapshot(config)
+        self.rejected = None if config.snapshot() == self.accepted else config.snapshot()
         self.complaint = str(error)
         self._save()
 
@@ -51,11 +54,8 @@ class Fallback:
         os.pwrite(self.handle, marshal.dumps((self.accepted, rejected, self.complaint)), 0)
 
 
-def snapshot(config: Config) -> Snapshot:
-    return {key: (each.name, each.text, each.path, each.line, each.via) for key, each in config.assigned.items()}
-
-
 def restored(subsystem: str, settings: Snapshot) -> Config:
     config = Config(subsystem, os.environ)
-    config.assigned, config.loading = {key: Setting(*fields) for key, fields in settings.items()}, False
+    config.restore(settings)
+    config.loading = False
     return config

@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-import errno
 import gc
 import os
 import signal
 import sys
 import time
 
-from pool_daemons import config as configuration
-from pool_daemons.commands import cli
+from pool_daemons.commands import cli, last_good
 from pool_daemons.commands.dag_options import RUNNER_FLAGS, Options
 from pool_daemons.daemon.logs import open_log
 from pool_daemons.dagman.runner import Runner, signal_pipe
 from pool_daemons.dagman.schedd import Schedd
 from pool_daemons.dagman.upstream_arguments import translated
 from pool_daemons.errors import PassingError, PoolError
+from pool_daemons.shortages import SHORTAGES
 
 USAGE = """
 condor_dagman [options] FILE [FILE ...]
@@ -24,7 +23,6 @@ condor_dagman [options] FILE [FILE ...]
 Runs a DAG. The schedd starts it; you use condor_submit_dag.
 """
 RESTART_PAUSE_SECONDS = 5
-PASSING_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EMFILE, errno.ENFILE)
 
 
 def main() -> int:
@@ -42,14 +40,14 @@ def condor_dagman(arguments: cli.Arguments) -> int:
     try:
         log = open_log(options.report_path, max_bytes=0)
     except OSError as error:
-        if error.errno in PASSING_ERRORS:
+        if error.errno in SHORTAGES:
             start_again()
         raise PoolError(f"cannot write {options.report_path}: {error.strerror}") from None
     process = f"condor_scheduniv_exec.{job} (condor_DAGMAN) pid {os.getpid()}"
     log.write(f"**** {process} STARTING UP: {' '.join(options.files)}")
     try:
         try:
-            config = configuration.load("DAGMAN")
+            config = last_good.load("DAGMAN")
         except PoolError as error:  # it could be read when the DAG was submitted
             raise PassingError(str(error)) from None
         gc.disable()  # reading a large DAG makes many objects, and none is garbage
@@ -58,7 +56,7 @@ def condor_dagman(arguments: cli.Arguments) -> int:
         gc.enable()
         status = runner.run()
     except (PoolError, OSError) as error:
-        if isinstance(error, PassingError) or getattr(error, "errno", 0) in PASSING_ERRORS:
+        if isinstance(error, PassingError) or getattr(error, "errno", 0) in SHORTAGES:
             log.write(f"Stopping for now, and will carry on when started again: {error}")
             start_again()
         log.write(f"ERROR: {error}", "Put that right, and submit the DAG again: it carries on from here.")

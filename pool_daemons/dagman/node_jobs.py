@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import os
 
-from pool_daemons import config as configuration
-from pool_daemons.commands import cli, dag_job, submitting
+from pool_daemons.commands import cli, dag_job, last_good, submitting
 from pool_daemons.commands.dag_job import literal
 from pool_daemons.commands.dag_options import INHERITED_FLAGS, RUNNER_FLAGS, Options
 from pool_daemons.config.lines import BLANKS, read_text
@@ -168,7 +167,7 @@ class NodeJobs:
         words += ["-priority", str(self.priority + node.priority), dag_job.as_argument(node.file)]
         if folder := self.options.arguments.value("outfile_dir"):
             words += ["-outfile_dir", os.path.join(self.options.directory, folder)]
-        options, config = Options(cli.parse(words, RUNNER_FLAGS), directory), configuration.load("DAGMAN")
+        options, config = Options(cli.parse(words, RUNNER_FLAGS), directory), last_good.load("DAGMAN")
         text = dag_job.submit_text(options, options.read(config), config)
         dag_job.install(options, text)
         return text, os.path.join(node.directory, node.file + dag_job.SUBMIT_FILE)

@@ -16,6 +16,7 @@ from pool_daemons.wire.address import excuse_file
 SIGNALS = {manner: number for number, manner in MANNERS.items()}
 ANSWER_SECONDS = 10  # to a reconfiguration
 STEADY_SECONDS = 10  # a daemon that ran this long was not in a crash loop
+FULL_LINE_SECONDS = 0.005
 FREE_RESTARTS = 3
 LONGEST_PAUSE_SECONDS = 60
 FROM_OUTSIDE = (0, -signal.SIGKILL)  # how a daemon ends when someone stops it, through no fault of its own
@@ -40,6 +41,7 @@ class Child:
         self.line: socket.socket | None = None
         self.fallback = os.memfd_create(name)
         self.complaint = ""  # about the configuration that it was last told to read
+        self.handing_over = asyncio.Lock()
         self.answered = asyncio.Event()
         self.gone = asyncio.Event()
         self.gone.set()
@@ -91,10 +93,14 @@ class Child:
             await asyncio.wait_for(self.answered.wait(), ANSWER_SECONDS)
         return self.complaint
 
-    def hand_over(self, connection: socket.socket) -> None:
-        with contextlib.suppress(OSError):  # the peer sees its connection close, and tries again
-            if self.line:
-                socket.send_fds(self.line, [b"!"], [connection.fileno()])
+    async def hand_over(self, connection: socket.socket) -> None:
+        """The line holds a few hundred, so in a rush the rest wait here. Raises OSError if the daemon has gone."""
+        async with self.handing_over:
+            while self.line:
+                with contextlib.suppress(BlockingIOError):
+                    socket.send_fds(self.line, [b"!"], [connection.fileno()])
+                    return
+                await asyncio.sleep(FULL_LINE_SECONDS)
 
     def exited(self, status: int) -> str:
         """Returns how it died, or "" if it had been asked to stop."""

@@ -7,16 +7,18 @@ import signal
 import socket
 from collections.abc import Callable
 
+from pool_daemons.commands import last_good
 from pool_daemons.config import Config
 from pool_daemons.daemon.mail import send_mail
 from pool_daemons.daemon.service import Service
-from pool_daemons.errors import PoolError, did_you_mean
+from pool_daemons.errors import PoolError
 from pool_daemons.master import host
 from pool_daemons.master.children import FREE_RESTARTS, Child
 from pool_daemons.master.processes import listen_unix
 from pool_daemons.master.relay import relay
 from pool_daemons.wire.address import Address, manager_address
 from pool_daemons.wire.cedar.location import OPENING_BYTES
+from pool_daemons.wire.daemon_list import BUILT_IN, DAEMONS, listed_daemons
 from pool_daemons.wire.framing import PREAMBLE_BYTES, preamble
 from pool_daemons.wire.identity import origin_of
 from pool_daemons.wire.link import Link
@@ -26,19 +28,9 @@ from pool_daemons.wire.permissions import Level
 from pool_daemons.wire.requests import Control, Relay, Relayed
 from pool_daemons.wire.tls import HANDSHAKE_SECONDS, exposed_secrets
 
-DAEMONS = ("collector", "negotiator", "schedd", "startd", "gateway", "ckpt_server")
 DOOR = "cedar"  # never listed: the first of HTCondor's own clients starts it
-BUILT_IN = ("master", "procd", "shared_port", "kbdd")  # their work is done whether or not they are listed
 # The code may have been upgraded in place. A system pool's master has given up root, so systemd restarts that one.
 START_AFRESH = -1
-
-
-def listed_daemons(config: Config) -> list[str]:
-    names = [name.lower() for name in config.items("DAEMON_LIST")]
-    for name in names:
-        if name not in DAEMONS + BUILT_IN and (suggestion := did_you_mean(name, [*map(str.upper, DAEMONS)])):
-            raise PoolError(f"{config.source('DAEMON_LIST')}: there is no daemon called {name.upper()}", suggestion)
-    return names
 
 
 class Master(Service):
@@ -50,6 +42,7 @@ class Master(Service):
         self.children = {name: Child(name, self.network.sockets, personal, lock, self.log) for name in (*DAEMONS, DOOR)}
         self.listed: list[str] = []
         self.leaving = False
+        self.complaint = ""  # about the configuration, on behalf of the commands
         self.finished: asyncio.Future[int] = self.loop.create_future()
         self.serve(Level.READ, {Relay: self.relay})
         self.serve(Level.ADMINISTRATOR, {Control: self.control})
@@ -78,6 +71,7 @@ class Master(Service):
         unknown = [name.upper() for name in listed if name not in DAEMONS + BUILT_IN]
         self.log.write(*config.unsupported(), *(f"DAEMON_LIST names {name}, which is not provided" for name in unknown))
         self.log.write(*exposed_secrets(config))
+        self.keep_for_commands(is_starting=config is self.config)
         for name, child in self.children.items():
             if name in listed and name not in self.listed and not self.leaving:
                 child.switch_on()
@@ -89,34 +83,42 @@ class Master(Service):
         self.log.write(*host.publish_schedd_address(config, self.serves_cedar and "schedd" in listed))
         self.advertiser.publish("DaemonMaster", {self.address.host: {"PID": os.getpid()}})
 
-    async def route(self, connection: socket.socket) -> None:
-        """Read which daemon a TCP connection wants, and pass it on untouched."""
-        opening = b""
-        with contextlib.suppress(OSError, PoolError), contextlib.ExitStack() as counted:
-            counted.enter_context(self.crowd.stranger(origin_of(connection), self.permissions.most_connections))
-            async with asyncio.timeout(HANDSHAKE_SECONDS):
-                if await first_byte(connection) in OPENING_BYTES:
-                    await self.open_door(connection)
-                    return
-                while len(opening) < PREAMBLE_BYTES:
-                    if not (more := await self.loop.sock_recv(connection, PREAMBLE_BYTES - len(opening))):
-                        break
-                    opening += more
-        if opening == preamble(self.name):
-            self.accept(connection)
-            return
-        with connection:
-            for name in DAEMONS:
-                if opening == preamble(name):
-                    self.children[name].hand_over(connection)
+    def keep_for_commands(self, is_starting: bool) -> None:
+        self.complaint = ""
+        try:
+            last_good.keep(whatever_its_values=is_starting)
+        except PoolError as error:
+            self.complaint = f"commands keep the previous configuration: {error}"
+            self.log.write(f"ERROR: {self.complaint}")
+        except OSError as error:
+            self.log.write(f"WARNING: cannot save the configuration for commands to use after a bad edit: {error}")
 
-    async def open_door(self, connection: socket.socket) -> None:
-        door = self.children[DOOR]
-        with connection:
-            if self.serves_cedar and not door.wanted:
-                self.switch_on([door])
+    async def route(self, connection: socket.socket) -> None:
+        """Pass a TCP connection on, untouched. If that fails the peer sees it close, and tries again."""
+        with (
+            contextlib.suppress(OSError, PoolError),
+            connection,
+            self.crowd.stranger(origin_of(connection), self.permissions.most_connections),
+        ):
+            async with asyncio.timeout(HANDSHAKE_SECONDS):
+                name = await self.addressee(connection)
+                if name == self.name:
+                    self.accept(connection.dup())
+                elif name:
+                    await self.children[name].hand_over(connection)
+
+    async def addressee(self, connection: socket.socket) -> str:
+        if await first_byte(connection) in OPENING_BYTES:
+            if self.serves_cedar and not self.children[DOOR].wanted:
+                self.switch_on([self.children[DOOR]])
             await asyncio.sleep(0)  # it is forked between tasks
-            door.hand_over(connection)
+            return DOOR
+        opening = b""
+        while len(opening) < PREAMBLE_BYTES:
+            if not (more := await self.loop.sock_recv(connection, PREAMBLE_BYTES - len(opening))):
+                break
+            opening += more
+        return next((name for name in (self.name, *DAEMONS) if opening == preamble(name)), "")
 
     async def relay(self, link: Link, request: Relay) -> Relayed | None:
         address = Address.parse(request.address)
@@ -138,7 +140,7 @@ class Master(Service):
         everything = not names or self.name in names
         children = [child for name, child in self.children.items() if name in (self.listed if everything else names)]
         if request.action == "reconfig" and everything:
-            self.reload(strict=True)
+            self.reload_or_refuse()
         elif request.action == "reconfig":
             for child in children:
                 child.reconfigure()
@@ -147,14 +149,20 @@ class Master(Service):
         elif request.action == "off" and self.name in names:
             self.leave(request.manner)
         elif request.action == "restart" and everything and self.personal:
-            self.reload(strict=True)  # a new master would have no earlier configuration to fall back on
-            await check_verdicts(children)
+            self.reload_or_refuse()  # a new master would have no earlier configuration to fall back on
+            await check_verdicts(children, self.complaint)
             self.leave(request.manner, START_AFRESH)
         else:
             self.spawn(self.stop(children, request.manner, again=request.action == "restart"))
         if request.action == "reconfig":
-            await check_verdicts(children)
+            await check_verdicts(children, self.complaint if everything else "")
         return Done()
+
+    def reload_or_refuse(self) -> None:
+        try:
+            self.reload(strict=True)
+        except PoolError as error:
+            raise PoolError(f"condor_master keeps its previous configuration: {error}") from None
 
     def switch_on(self, children: list[Child]) -> None:
         for child in children:
@@ -202,10 +210,12 @@ class Master(Service):
                 self.log.write(f"No mail went to CONDOR_ADMIN: {error}")
 
 
-async def check_verdicts(children: list[Child]) -> None:
+async def check_verdicts(children: list[Child], own_complaint: str) -> None:
     for child, complaint in zip(children, await asyncio.gather(*map(Child.verdict, children)), strict=True):
         if complaint:
             raise PoolError(f"condor_{child.name} keeps its previous configuration: {complaint}")
+    if own_complaint:
+        raise PoolError(own_complaint)
 
 
 async def first_byte(connection: socket.socket) -> bytes:

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
     from pool_daemons.classad import Stored
+    from pool_daemons.config import Config
     from pool_daemons.submit.commands import Command
     from pool_daemons.submit.job import Attributes, Job, Rule
 
@@ -65,10 +66,14 @@ def custom_rule(job: Job, key: str, name: str) -> Rule:
 
 
 def site_attributes(job: Job) -> Attributes:
+    return configured_attributes(job.config)
+
+
+def configured_attributes(config: Config) -> Attributes:
     """What SUBMIT_ATTRS adds to every job."""
     attributes: Attributes = {}
-    for listed in job.config.items("SUBMIT_ATTRS") + job.config.items("SUBMIT_EXPRS"):
+    for listed in config.items("SUBMIT_ATTRS") + config.items("SUBMIT_EXPRS"):
         name = listed[3:] if listed.lower().startswith("my.") else listed.removeprefix("+")
-        if (value := job.config.expression(name)) is not None:
+        if (value := config.expression(name)) is not None:
             attributes[name] = value
     return attributes

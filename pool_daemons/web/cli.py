@@ -6,7 +6,7 @@ import socket
 
 from aiohttp import web
 
-from pool_daemons.config import load
+from pool_daemons.commands import last_good
 from pool_daemons.errors import PoolError
 from pool_daemons.web.server import Site, application
 
@@ -45,7 +45,7 @@ def listen(address: str, port: int) -> socket.socket:
 
 def main(words: list[str]) -> int:
     options = parser().parse_args(words)
-    config = load()
+    config = last_good.load()
     listener = listen(options.listen, options.port)
     address, port, *_ = listener.getsockname()
     print(f"Serving the pool at http://{f'[{address}]' if ':' in address else address}:{port}/", flush=True)

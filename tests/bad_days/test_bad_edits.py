@@ -52,6 +52,7 @@ def test_daemons_restart_and_jobs_end_while_the_file_cannot_be_parsed(start_pool
         pool.kill(f"condor_{name}")
     pool.write("go")
     assert job.wait().story() == [SUBMITTED, EXECUTING, TERMINATED]
+    pool.submit_script("true").wait()
     pool.config.write_text(pool.config.read_text().replace("this is no setting", ""))
 
 
@@ -69,12 +70,12 @@ def test_commands_say_why_a_daemon_never_started_and_a_reconfig_starts_it(start_
 
 @pytest.mark.slow
 @pytest.mark.timeout(900)
-def test_nonsense_in_any_knob_ends_no_daemon_and_no_job(start_pool):
+def test_nonsense_in_any_knob_ends_no_daemon_no_job_and_no_command(start_pool):
     pool = start_pool()
     job = pool.submit_script("await go")
     job.event(EXECUTING)
     good, before = pool.config.read_text(), pids(pool)
-    pool.env["CONDOR_CONFIG"] = str(pool.write("config_for_commands", good))
+    pool.write("held.sub", "executable = /bin/true\nhold = true\nqueue")
     typed = [knob for knob in knobs.every() if knob.kind in ("integer", "number", "size", "boolean", "expression")]
     assert len(typed) > 50
     for name in (knob.name for knob in typed if "<" not in knob.name):
@@ -82,6 +83,8 @@ def test_nonsense_in_any_knob_ends_no_daemon_and_no_job(start_pool):
         said = pool.run("condor_reconfig", check=False)
         assert said.returncode == 0 or "(nonsense" in said.stderr
         assert pids(pool) == before, name
+        pool.run("condor_submit", "held.sub")
+        pool.run("condor_q")
     pool.config.write_text(good)
     pool.run("condor_reconfig")
     pool.write("go")

@@ -41,7 +41,7 @@ KNOBS = [
         "POOL_MAX_CONNECTIONS_PER_PEER",
         "1000",
         "integer",
-        "The most that a daemon takes from one local user, or from one address before they prove who made them.",
+        "The most that a daemon takes from one user or host, or from one address before they prove who made them.",
     ),
     Knob("POOL_JOB_ACCOUNTS", "", "list", "Accounts reserved for jobs whose owner has none on this worker."),
     Knob("POOL_MIN_JOB_UID", "1000", "integer", "No job runs under a lower uid."),
