@@ -6,7 +6,7 @@ BIN = .venv/bin
 PYTEST = $(BIN)/pytest --numprocesses 3 --dist loadfile
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: pool test test-full simulate lint lab docs bench
+.PHONY: pool test test-full test-waits test-busy simulate lint lab docs bench
 
 pool: .venv/has-product
 	$(BIN)/ansible-playbook site.yml
@@ -15,7 +15,13 @@ test: .venv/has-test
 	$(PYTEST) -m 'not slow'
 
 test-full: .venv/has-dev
-	$(PYTEST)
+	$(MAKE) --jobs 2 test-waits test-busy
+
+test-waits: .venv/has-test
+	$(BIN)/pytest -m waits
+
+test-busy: .venv/has-dev
+	$(PYTEST) -m 'not waits'
 	SIMULATION_SEEDS=1:1000 $(BIN)/pytest --numprocesses 2 -m 'not slow' tests/simulation
 	molecule/all.sh
 

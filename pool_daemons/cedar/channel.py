@@ -4,6 +4,7 @@ import asyncio
 import socket
 from typing import Any
 
+from pool_daemons.daemon.budget import Weigh
 from pool_daemons.wire.cedar.packets import Packets
 from pool_daemons.wire.cedar.values import Reader, Value, Writer
 
@@ -22,6 +23,7 @@ class Channel(asyncio.Protocol):
         self.origin: str = connection.getpeername()[0].removeprefix("::ffff:")
         ip, self.own_port = connection.getsockname()[:2]
         self.own_ip: str = ip.removeprefix("::ffff:")
+        self.weigh: Weigh = lambda _: None
         self._loop = asyncio.get_running_loop()
         self._waiting = bytearray()
         self._news: asyncio.Future[None] | None = None
@@ -33,6 +35,7 @@ class Channel(asyncio.Protocol):
 
     async def receive(self) -> Reader:
         while (message := self.packets.next_message()) is None:
+            self.weigh(self.packets.waiting_bytes)
             self._write()
             if self._has_ended:
                 raise ConnectionResetError
@@ -40,6 +43,7 @@ class Channel(asyncio.Protocol):
                 self._is_full = False
                 self._transport.resume_reading()
             await self._next_news()
+        self.weigh(self.packets.waiting_bytes + len(message))
         return Reader(message, self.writer.is_counted)
 
     def send(self, *values: Value) -> None:

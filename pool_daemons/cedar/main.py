@@ -1,17 +1,17 @@
 """The door's shell. Whatever goes wrong on one connection ends that connection alone."""
 
 import asyncio
-import contextlib
 import socket
 import traceback
 
 from pool_daemons.cedar.admission import Admission, read_opening
 from pool_daemons.cedar.channel import Channel
 from pool_daemons.cedar.commands import Command, requested
-from pool_daemons.cedar.strangers import Strangers
 from pool_daemons.cedar.visit import Visit
 from pool_daemons.config import Config
+from pool_daemons.daemon.budget import Budget
 from pool_daemons.daemon.child import Daemon, run_daemon
+from pool_daemons.daemon.crowd import Strangers, too_much
 from pool_daemons.errors import PoolError
 from pool_daemons.keys.mapping import Mapping
 from pool_daemons.keys.tokens import Issuer
@@ -21,6 +21,7 @@ from pool_daemons.wire.tls import HANDSHAKE_SECONDS
 
 # The longest message, in bytes: during the handshake, from a reader, and from someone who may change the queue.
 HANDSHAKE_LIMIT, READER_LIMIT, WRITER_LIMIT = 1 << 14, 1 << 18, 4 * MAX_FRAME_BYTES
+STRANGERS_PER_ADDRESS, MOST_STRANGERS = 256, 1024
 
 
 class Door(Daemon):
@@ -29,7 +30,8 @@ class Door(Daemon):
     name = "cedar"
 
     async def begin(self) -> None:
-        self.strangers = Strangers()
+        self.strangers = Strangers(STRANGERS_PER_ADDRESS, MOST_STRANGERS)
+        self.transactions = Budget(too_much)
         self.configure(self.config)
 
     def configure(self, config: Config) -> None:
@@ -55,8 +57,8 @@ class Door(Daemon):
         self.strangers.add(channel.origin, channel.hang_up)
         try:
             if command := await self.admit(visit):
-                with self.counted(visit):
-                    await command.serve(visit)
+                self.seat(visit)
+                await command.serve(visit)
             await channel.finish()
         except TimeoutError:
             visit.note("dropped, as it took too long")
@@ -85,12 +87,11 @@ class Door(Daemon):
         channel.packets.limit = WRITER_LIMIT if command.level is Level.WRITE else READER_LIMIT
         return command
 
-    def counted(self, visit: Visit) -> contextlib.AbstractContextManager[None]:
-        """The daemons see only the door's connections, so a user's share of them is kept here."""
-        if not (name := visit.caller.identity or visit.caller.user):
-            return contextlib.nullcontext()
-        self.strangers.remove(visit.channel.origin, visit.channel.hang_up)
-        return self.crowd.holding(name, self.permissions.most_connections)
+    def seat(self, visit: Visit) -> None:
+        if visit.name:
+            self.strangers.remove(visit.channel.origin, visit.channel.hang_up)
+            seat = self.crowd.seating({visit.name: 1}, self.permissions.most_connections)
+            visit.channel.weigh = visit.held.enter_context(seat)
 
 
 def main() -> int:

@@ -6,13 +6,14 @@ The answer is a number, and after a negative one an errno.
 import errno
 from collections.abc import Awaitable, Callable, Iterator
 from functools import partial
+from typing import Any
 
 from pool_daemons.cedar.projection import Projection, names_in
 from pool_daemons.cedar.selection import selection_for
-from pool_daemons.cedar.transaction import Missing, Target, Transaction
+from pool_daemons.cedar.transaction import ENTRY_CHARACTERS, Missing, Target, Transaction
 from pool_daemons.cedar.upstream import Upstream
 from pool_daemons.cedar.visit import Visit
-from pool_daemons.classad import Ad, WireAd, to_wire
+from pool_daemons.classad import Ad, to_wire
 from pool_daemons.classad.values import from_bytes
 from pool_daemons.errors import PoolError
 from pool_daemons.wire.cedar import ProtocolError
@@ -50,8 +51,9 @@ class QueueCalls:
     def __init__(self, visit: Visit, schedd: Upstream) -> None:
         self.visit = visit
         self.schedd = schedd
-        self.open = Transaction(schedd, visit.door.config)
-        self.scan: Iterator[WireAd] = iter(())
+        self.open = Transaction(schedd, visit.door.config, visit.weigher())
+        self.scan: Iterator[Any] = iter(())  # of job ids
+        self.weigh_scan = visit.weigher()
         self.table: dict[int, Callable[[Reader], Awaitable[Answer]]] = {
             NEW_CLUSTER: self.new_cluster,
             10003: self.new_job,
@@ -88,7 +90,7 @@ class QueueCalls:
         return (0,)
 
     async def abort(self, _: Reader) -> Answer:
-        self.open = Transaction(self.schedd, self.visit.door.config)
+        self.open = Transaction(self.schedd, self.visit.door.config, self.open.weigh)
         return (0,)
 
     async def commit(self, message: Reader) -> Answer:
@@ -117,7 +119,7 @@ class QueueCalls:
 
     async def set_rows(self, message: Reader) -> Answer:
         cluster, _, text = self.open.opened(message.integer()), message.integer(), from_bytes(message.rest())
-        self.open.reserve(len(text))
+        self.open.reserve(len(text) + text.count("\n") * ENTRY_CHARACTERS)
         rows = self.open.rows[cluster.number] = text.removesuffix("\n").split("\n") if text else []
         return "items", len(rows), 0
 
@@ -174,9 +176,14 @@ class QueueCalls:
     async def next_job(self, message: Reader) -> Answer:
         starts_afresh, constraint = message.integer(), message.text()
         if starts_afresh:
-            self.scan = iter(await self.schedd.ads(QueryJobs(constraint, selection=selection_for(constraint))))
-        ad = next(self.scan, None)
-        return (-1, errno.ENOENT) if ad is None else (0, ad)
+            query = QueryJobs(constraint, columns=["ClusterId", "ProcId"], selection=selection_for(constraint))
+            self.scan, ids = iter(()), await self.schedd.rows(query)
+            self.weigh_scan(len(ids) * ENTRY_CHARACTERS)
+            self.scan = iter(ids)
+        for cluster, proc in self.scan:
+            for ad in await self.schedd.ads(QueryJobs(selection=Selection([(cluster, proc)]))):
+                return 0, ad
+        return -1, errno.ENOENT
 
     async def list_jobs(self, message: Reader) -> Answer:
         constraint, channel = message.text(), self.visit.channel

@@ -7,6 +7,7 @@ from pool_daemons.cedar.selection import JobId, selection_for
 from pool_daemons.cedar.upstream import Upstream
 from pool_daemons.commands.submitting import add_jobs
 from pool_daemons.config import Config
+from pool_daemons.daemon.budget import Weigh
 from pool_daemons.errors import PoolError
 from pool_daemons.jobs.limits import check_submission_size
 from pool_daemons.submit import Cluster
@@ -28,7 +29,9 @@ class Missing(PoolError):
 
 
 class Transaction:
-    def __init__(self, schedd: Upstream, config: Config) -> None:
+    def __init__(self, schedd: Upstream, config: Config, weigh: Weigh) -> None:
+        weigh(0)
+        self.weigh = weigh
         self.schedd = schedd
         self.config = config
         self.most_jobs = config.integer("MAX_JOBS_PER_SUBMISSION")
@@ -42,6 +45,7 @@ class Transaction:
     def reserve(self, characters: int) -> None:
         self.characters += characters + ENTRY_CHARACTERS
         check_submission_size(self.characters)
+        self.weigh(self.characters)
 
     # New jobs
 
@@ -57,6 +61,7 @@ class Transaction:
 
     def new_job(self, number: int) -> int:
         jobs = self.opened(number).jobs
+        self.reserve(0)
         self.jobs += 1
         jobs.append({})
         return len(jobs) - 1

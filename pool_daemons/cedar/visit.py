@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from asyncio import TimerHandle
+from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
 from pool_daemons.cedar.channel import Channel
 from pool_daemons.cedar.upstream import Upstream
+from pool_daemons.daemon.budget import Weigh
 from pool_daemons.errors import PoolError
+from pool_daemons.jobs.limits import MAX_SUBMISSION_CHARACTERS
 from pool_daemons.wire.address import Address, runs_here
 from pool_daemons.wire.identity import LOOPBACK, ROLES, Peer
 from pool_daemons.wire.message import Vouch
@@ -25,6 +28,7 @@ class Visit:
         self.addressee = "collector"  # unless the client names another daemon
         self.caller = Vouch("", channel.origin, "", ("READ",))
         self.token = ""  # its header and payload, if the caller came with one
+        self.held = ExitStack()  # its shares of the door's budgets
         self._connections: dict[str, Upstream] = {}
         self._review: TimerHandle | None = None
 
@@ -33,6 +37,15 @@ class Visit:
         """The caller as the daemons will see them."""
         here = self.door.address
         return Peer(here.host, (LOOPBACK, here.ip), ROLES).admitting(self.caller)
+
+    @property
+    def name(self) -> str:
+        """Empty if the caller has proved nothing."""
+        return self.caller.identity or self.caller.user
+
+    def weigher(self) -> Weigh:
+        """For what a queue call leaves behind for later ones."""
+        return self.held.enter_context(self.door.transactions.share({self.name: MAX_SUBMISSION_CHARACTERS}))
 
     def note(self, news: str) -> None:
         self.door.log.write(f"{self.peer}: {news}")
@@ -71,6 +84,7 @@ class Visit:
         return self._connections[daemon]
 
     def close(self) -> None:
+        self.held.close()
         if self._review:
             self._review.cancel()
         for connection in self._connections.values():

@@ -1,22 +1,32 @@
 """Answering a Query in slices, so that a long listing holds up no other work."""
 
+from __future__ import annotations
+
 import asyncio
 import itertools
 import sys
 import time
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from functools import partial
-from typing import Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+
+from msgspec import Raw
 
 from pool_daemons.classad import EFFORT, Expr, Stored, TooCostly, evaluate, is_name, is_true, parse, to_wire
 from pool_daemons.classad.wire import WireAd, WireValue
 from pool_daemons.errors import PoolError
-from pool_daemons.wire.link import Link
+from pool_daemons.wire.link import Link, encode
 from pool_daemons.wire.requests import Ads, Query, Rows
 
+if TYPE_CHECKING:
+    from pool_daemons.classad import Value
+
 SLICE_SECONDS = 0.004
+SLICE_BYTES = 1 << 18  # jobs share their cluster's values, so a listing can be far larger than the queue
 MAX_COLUMNS = 500
 MOST_ROW_STEPS = 1_000_000
+SHOWN_CHARACTERS_PER_STEP = 8
+SHORT_TEXT = 4096  # is shown without being counted
 UNDEFINED, ERROR = ("undefined",), ("error",)
 
 Item = TypeVar("Item")
@@ -46,19 +56,29 @@ def constraint_test(text: str) -> Callable[[Any], bool] | None:
 def column_reader(text: str) -> Callable[[Listed], WireValue]:
     expression = parse_typed(text, "expression")
     if not (is_name(text) and isinstance(expression, Expr) and expression.references and not expression.opaque):
-        return lambda ad: to_wire(evaluate(expression, ad))
+        return lambda ad: shown(evaluate(expression, ad))
     key = text.lower()
 
     def read(ad: Listed) -> WireValue:
         value: Any = ad.lookup(key)
         kind = type(value)
-        if kind is int or (kind is str and value.isascii()):
+        if kind is int or (kind is str and len(value) < SHORT_TEXT and value.isascii()):
             return value  # type: ignore[no-any-return]
         if value is None and not expression.volatile:
             return UNDEFINED
-        return to_wire(value if kind is float or kind is bool else evaluate(expression, ad))
+        return to_wire(value) if kind is float or kind is bool else shown(evaluate(expression, ad))
 
     return read
+
+
+def shown(value: Value) -> WireValue:
+    wire = to_wire(value)
+    text = wire[0] if type(wire) is tuple else wire
+    if type(text) is str:
+        EFFORT.steps += len(text) // SHOWN_CHARACTERS_PER_STEP
+        if EFFORT.steps > EFFORT.ceiling:
+            raise TooCostly("the row is too long")
+    return wire
 
 
 def read_row(readers: list[Callable[[Listed], WireValue]], ad: Listed) -> list[WireValue]:
@@ -89,8 +109,8 @@ async def send_listing(
     only: Callable[[Any], bool] | None = None,
 ) -> None:
     """Send the Rows or Ads, but not the Done."""
-    wrap = Ads if query.columns is None else Rows
-    async for found in found_in_slices(link, query, ads, projection(query), seen, only):
+    wrap, project = Ads if query.columns is None else Rows, projection(query)
+    async for found in found_in_slices(link, query, ads, lambda ad: Raw(encode(project(ad))), len, seen, only):
         link.send(wrap(found))
 
 
@@ -99,18 +119,21 @@ async def found_in_slices(
     query: Query,
     ads: Iterable[Item],
     project: Callable[[Item], Any],
+    size_of: Callable[[Any], int],
     seen: Callable[[Item], object] | None,
     only: Callable[[Item], bool] | None,
 ) -> AsyncIterator[list[Any]]:
     test = constraint_test(query.constraint)
     room = min(query.limit, sys.maxsize) if query.limit is not None and query.limit >= 0 else None
     async for part in in_slices(link, ads):
-        found = []
+        found, size = [], 0
         allowed = part if only is None else filter(only, part)
         for ad in itertools.islice(allowed if test is None else filter(test, allowed), room):
-            found.append(project(ad))
+            found.append(item := project(ad))
             if seen:
                 seen(ad)
+            if (size := size + size_of(item)) > SLICE_BYTES:
+                break
         if found:
             yield found
         if room is not None and not (room := room - len(found)):

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import errno
 import os
 import socket
 import time
@@ -15,18 +14,19 @@ from pool_daemons import config as configuration
 from pool_daemons.classad.wire import WireAd
 from pool_daemons.config import Config
 from pool_daemons.daemon.advertiser import Advertiser
-from pool_daemons.daemon.crowd import Crowd
+from pool_daemons.daemon.crowd import Crowd, shares_of
 from pool_daemons.daemon.expiry import CHECK_SECONDS, expiry_attributes
 from pool_daemons.daemon.logs import Log, open_log
 from pool_daemons.errors import PoolError
-from pool_daemons.wire.address import Address
+from pool_daemons.shortages import NO_DESCRIPTORS
+from pool_daemons.wire.address import Address, manager_address
 from pool_daemons.wire.identity import Peer, origin_of
 from pool_daemons.wire.link import Link, decoder_for, failure
 from pool_daemons.wire.matching import Revoked
 from pool_daemons.wire.message import Caller, Failure, Message, Vouch
 from pool_daemons.wire.network import Network, why
-from pool_daemons.wire.permissions import Level, Permissions, is_superuser
-from pool_daemons.wire.requests import AskKnob, KnobValue, Ping, Pong
+from pool_daemons.wire.permissions import Level, Permissions
+from pool_daemons.wire.requests import AskKnob, KnobValue, Ping, Pong, Query, QueryBatches
 
 # A handler returns its reply, None, or a coroutine that gives one of those. The link waits for a coroutine.
 Handler = Callable[[Link, Any], Message | Coroutine[Any, Any, Message | None] | None]
@@ -51,7 +51,7 @@ class Service:
         self.network = Network(config, personal)
         self.address = self.network.address
         self.advertiser = Advertiser(self.address)
-        self.links: set[Link] = set()
+        self.links: dict[Link, contextlib.ExitStack] = {}  # each with its place in the crowd
         self.crowd = Crowd()
         self._tasks: set[asyncio.Task[Any]] = set()
         self._routes: dict[type[Message], tuple[Level | None, Handler]] = {}
@@ -152,6 +152,7 @@ class Service:
         try:
             config = configuration.load(self.name.upper())
             permissions = Permissions(config, self.personal)
+            manager_address(config)
             self.configure(config)
         except (PoolError, OSError) as error:
             self.log.write(f"ERROR: keeping the previous configuration: {error}")
@@ -183,44 +184,53 @@ class Service:
 
     async def _converse(self, connection: socket.socket) -> None:
         link = Link(self._decode, self._dispatch)
-        origin, limit = "this host", self.permissions.most_connections
-        with contextlib.ExitStack() as counted:
-            try:
-                if connection.family == socket.AF_UNIX:
+        origin = "this host"
+        try:
+            if connection.family == socket.AF_UNIX:
+                peer = await self.network.accept(link, connection)
+            else:
+                link.decode, link.receive = decoder_for(Caller), self._introduce
+                with self.crowd.stranger(origin := origin_of(connection), self.permissions.most_connections):
                     peer = await self.network.accept(link, connection)
-                    if not is_superuser(peer):
-                        counted.enter_context(self.crowd.holding(peer.user, limit))
-                else:
-                    link.decode, link.receive = decoder_for(Caller), self._introduce
-                    with self.crowd.stranger(origin := origin_of(connection), limit):
-                        peer = await self.network.accept(link, connection)
-            except (OSError, PoolError) as error:
-                self.log.write(f"Refused a connection from {origin}: {why(error)}")
-                if isinstance(error, PoolError) and link.is_open:
-                    link.refuse(error)
-                elif not hasattr(link, "transport"):
-                    with contextlib.suppress(OSError):
-                        connection.close()
-                return
-            await self._listen(link, peer)
+        except (OSError, PoolError) as error:
+            self.log.write(f"Refused a connection from {origin}: {why(error)}")
+            if isinstance(error, PoolError) and link.is_open:
+                link.refuse(error)
+            elif not hasattr(link, "transport"):
+                with contextlib.suppress(OSError):
+                    connection.close()
+            return
+        await self._listen(link, peer)
 
     async def _listen(self, link: Link, peer: Peer) -> None:
-        self.links.add(link)
-        link.start(peer)
-        reason = await link.closed
-        self.links.discard(link)
+        with contextlib.ExitStack() as self.links[link]:
+            self._seat(link, peer)
+            link.start(peer)
+            reason = await link.closed
+        del self.links[link]
         if link.reason:
             self.log.write(f"Dropped {link.peer}: {reason}")
         self.disconnected(link)
 
+    def _seat(self, link: Link, peer: Peer) -> None:
+        """From now on the connection is this peer's, and counts against its limits."""
+        link.peer = peer
+        self.links[link].close()
+        try:
+            if shares := shares_of(peer):
+                seat = self.crowd.seating(shares, self.permissions.most_connections)
+                link.weigh = self.links[link].enter_context(seat)
+        except PoolError as error:
+            link.refuse(error)
+
     def _introduce(self, link: Link, caller: Caller) -> None:
         if caller.user:
-            link.peer = link.peer.vouching_for(caller.user, caller.uid)
+            self._seat(link, link.peer.vouching_for(caller.user, caller.uid))
         link.decode, link.receive = self._decode, self._dispatch
 
     def _vouch(self, link: Link, vouch: Vouch) -> None:
         if self.name in BEHIND_DOORS and link.peer.is_daemon and "submit" in link.peer.roles and not link.granted:
-            link.peer = link.peer.admitting(vouch)
+            self._seat(link, link.peer.admitting(vouch))
         else:
             link.refuse(PoolError(f"condor_{self.name} does not let {link.peer} speak for anyone else"))
 
@@ -258,8 +268,9 @@ class Service:
     async def _read_only(self, handler: Handler, link: Link, request: Message) -> Message | None:
         """Anyone may ask, and nothing is changed, so a bug here must not stop the daemon."""
         try:
-            reply = handler(link, request)
-            return await reply if isinstance(reply, Coroutine) else reply
+            async with self.crowd.answering(link, is_listing=isinstance(request, Query | QueryBatches)):
+                reply = handler(link, request)
+                return await reply if isinstance(reply, Coroutine) else reply
         except (PoolError, ConnectionError):
             raise
         except Exception:
@@ -291,7 +302,7 @@ class Service:
             return
         if isinstance(error, PoolError):
             self.log.write(f"ERROR: {error}")
-        elif isinstance(error, OSError) and error.errno in (errno.EMFILE, errno.ENFILE):
+        elif isinstance(error, OSError) and error.errno in NO_DESCRIPTORS:
             self.log.write(f"ERROR: stopping, to start again with none open: {error}")
         else:
             self.log.write("ERROR: stopping on a bug:", *"".join(traceback.format_exception(error)).splitlines())

@@ -1,12 +1,15 @@
 """The gateway's shell: from a TCP connection to a Visit, or to a refusal that says why."""
 
 import asyncio
+import contextlib
 import socket
 import ssl
+from collections.abc import AsyncIterator
 from typing import Any
 
 from pool_daemons.config import Config
 from pool_daemons.daemon.child import Daemon, run_daemon
+from pool_daemons.daemon.crowd import Strangers
 from pool_daemons.errors import PoolError
 from pool_daemons.gateway.admission import Admission, Proof
 from pool_daemons.gateway.authorities import Authorities
@@ -34,6 +37,7 @@ class Gateway(Daemon):
     async def begin(self) -> None:
         if not self.network.credentials:
             raise PoolError("a gateway needs a host certificate", "Install a system pool with a `gateway` group.")
+        self.strangers = Strangers(STRANGERS_PER_ADDRESS, MOST_STRANGERS)
         self.configure(self.config)
         self.join_pool()
 
@@ -58,15 +62,36 @@ class Gateway(Daemon):
         link.most_bytes = LOGIN_BYTES
         try:
             origin = origin_of(connection)
-            with self.crowd.stranger(origin, STRANGERS_PER_ADDRESS), self.crowd.holding("the gateway", MOST_STRANGERS):
-                async with asyncio.timeout(HANDSHAKE_SECONDS):
-                    proof = await self.hear(link, connection, origin, login)
+            async with self.waiting_room(origin):
+                proof = await self.hear(link, connection, origin, login)
             await self.admit(link, proof, login.result())
         except (OSError, ValueError, PoolError) as error:  # a ValueError for a certificate that cannot be read
             self.log.write(f"Refused a caller from {origin}: {error if isinstance(error, PoolError) else why(error)}")
             if isinstance(error, PoolError) and link.is_open:
                 link.refuse(error)
         self.part(link, connection)
+
+    @contextlib.asynccontextmanager
+    async def waiting_room(self, origin: str) -> AsyncIterator[None]:
+        crowded_out = False
+
+        def make_way() -> None:
+            nonlocal crowded_out
+            if not patience.expired():
+                crowded_out = True
+                patience.reschedule(0)
+
+        try:
+            with self.crowd.stranger(origin, STRANGERS_PER_ADDRESS):
+                async with asyncio.timeout(HANDSHAKE_SECONDS) as patience:
+                    self.strangers.add(origin, make_way)
+                    yield
+        except TimeoutError:
+            if crowded_out:
+                raise PoolError(f"it was the oldest of over {MOST_STRANGERS:,} that had not logged in") from None
+            raise
+        finally:
+            self.strangers.remove(origin, make_way)
 
     async def hear(self, link: Link, connection: socket.socket, origin: str, login: asyncio.Future[Login]) -> Proof:
         tune(connection)
@@ -96,7 +121,7 @@ class Gateway(Daemon):
         if login.host and not self.is_named(login.host):
             raise PoolError(f"this gateway serves the queue of {self.address.host} only", "Leave out -name or -global.")
         link.peer = Peer(self.address.host, (), ROLES).admitting(vouch)
-        with self.crowd.holding(vouch.identity, self.most_visits):
+        with self.crowd.seating({vouch.identity: 1}, self.most_visits) as link.weigh:
             rights = f"{' and '.join(vouch.levels)}{f', group {vouch.group}' if vouch.group else ''}"
             self.log.write(f"Admitted {link.peer} to the {login.daemon}, by {credential}: {rights}")
             await Visit(self, link, proof, vouch).run(login.daemon)

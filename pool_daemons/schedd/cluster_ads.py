@@ -3,15 +3,17 @@
 import copy
 import itertools
 from collections.abc import Callable, Iterable
+from operator import itemgetter
+
+from msgspec import Raw
 
 from pool_daemons.classad import WireAd, to_wire
 from pool_daemons.daemon.listing import found_in_slices
 from pool_daemons.schedd.job import HIDDEN, Job
-from pool_daemons.wire.framing import MAX_FRAME_BYTES
 from pool_daemons.wire.link import Link, encode
 from pool_daemons.wire.requests import ClusterAds, Query
 
-Listed = tuple[WireAd, WireAd]  # the shared ad, and the differences
+Listed = tuple[Raw, Raw, int]  # the shared ad, the differences, and the bytes that this job adds
 
 
 async def send_by_cluster(
@@ -22,16 +24,19 @@ async def send_by_cluster(
     only: Callable[[Job], bool] | None = None,
 ) -> None:
     """`jobs` may be views that hide some attributes."""
-    cluster, shared = None, {}
+    cluster, shared = None, Raw()
 
     def split(job: Job) -> Listed:
         nonlocal cluster, shared
-        if job.cluster is not cluster:
-            cluster, shared = job.cluster, shared_ad(job)
-        return shared, differences(job)
+        own = Raw(encode(differences(job)))
+        if job.cluster is cluster:
+            return shared, own, len(own)
+        cluster, shared = job.cluster, Raw(encode(shared_ad(job)))
+        return shared, own, len(shared) + len(own)
 
-    async for found in found_in_slices(link, query, jobs, split, seen, only):
-        send_in_parts(link, found)
+    async for found in found_in_slices(link, query, jobs, split, itemgetter(2), seen, only):
+        runs = (list(run) for _, run in itertools.groupby(found, lambda listed: id(listed[0])))
+        link.send(ClusterAds([(run[0][0], [own for _, own, _ in run]) for run in runs]))
 
 
 def shared_ad(job: Job) -> WireAd:
@@ -47,13 +52,3 @@ def differences(job: Job) -> WireAd:
             shown = job.lookup(name.lower())
             own[name] = HIDDEN if shown is None else to_wire(shown)
     return own
-
-
-def send_in_parts(link: Link, found: list[Listed]) -> None:
-    runs = (list(run) for _, run in itertools.groupby(found, lambda listed: id(listed[0])))
-    message = ClusterAds([(run[0][0], [own for _, own in run]) for run in runs])
-    if (half := len(found) // 2) and len(encode(message)) > MAX_FRAME_BYTES:
-        send_in_parts(link, found[:half])
-        send_in_parts(link, found[half:])
-    else:
-        link.send(message)

@@ -15,6 +15,7 @@ from pool_daemons.daemon.listing import constraint_test, in_slices, parse_typed
 from pool_daemons.errors import PoolError
 from pool_daemons.jobs import holds, values
 from pool_daemons.jobs.attributes import AT_SUBMIT, FIXED, STATE, with_access
+from pool_daemons.jobs.limits import MAX_SUBMISSION_CHARACTERS
 from pool_daemons.schedd import doors
 from pool_daemons.schedd.job import Cluster, Job
 from pool_daemons.schedd.privacy import Public
@@ -32,6 +33,7 @@ from pool_daemons.wire.requests import Act, Acted, Edit, FetchOutput, OutputsFet
 if TYPE_CHECKING:
     from pool_daemons.schedd.main import ScheduleDaemon
 
+SMALL_EDIT_CHARACTERS = 2048  # fits in all of a user's jobs
 UNEDITABLE = with_access(FIXED, STATE, AT_SUBMIT)
 COMMANDS = {"remove": "condor_rm", "hold": "condor_hold", "release": "condor_release"}
 
@@ -136,9 +138,24 @@ class Orders:
                 self.core.queue.changes.jobs[job] = True
             return 0
 
+        await self._check_total(link, request)
         if request.check_only:
             return await self._apply(link, request, lambda job: changes_for(job) is not None)
         return await self._apply(link, request, lambda job: self.core.actions.edit(job, changes_for(job)), edit_latent)
+
+    async def _check_total(self, link: Link, request: Edit) -> None:
+        """Each job gets a copy of its own."""
+        size, latent = sum(len(name) + len(text) for name, text in request.changes.items()), []
+
+        def count_latent(cluster: Cluster) -> int:
+            latent.append(len(cluster.latent or ()))
+            return 0
+
+        if size > SMALL_EDIT_CHARACTERS:
+            jobs = (await self._apply(link, request, lambda _: True, count_latent)).changed + sum(latent)
+            if jobs * size > MAX_SUBMISSION_CHARACTERS:
+                cause = f"copies of this edit in {jobs:,} jobs would take over {MAX_SUBMISSION_CHARACTERS >> 20} MiB"
+                raise PoolError(cause, "Edit fewer jobs, or put the data in a file.")
 
     def _read_changes(self, link: Link, request: Edit) -> WireAd:
         settings = self.core.settings

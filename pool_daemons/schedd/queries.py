@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from pool_daemons.schedd.main import ScheduleDaemon
 
 BATCHES_PER_MESSAGE = 2000
+LONGEST_BATCH_NAME = 1000
 MOST_WARNINGS = 20
 NOBODY = ":"  # no account has this name
 
@@ -144,7 +145,7 @@ class Summary:
     def _add(self, job: Job, last: int, counts: Iterable[tuple[int, int]]) -> None:
         cluster, nodes, dag = job.cluster, values.integer(job, "dag_nodestotal"), values.integer(job, "dagmanjobid")
         default = f"DAG: {dag or cluster.id}" if dag or nodes else f"ID: {cluster.id}"
-        name = values.text(job, "jobbatchname").encode(errors="replace").decode() or default
+        name = values.text(job, "jobbatchname")[:LONGEST_BATCH_NAME].encode(errors="replace").decode() or default
         key, first = (cluster.owner, name), (cluster.id, job.proc)
         batch = self.batches.get(key)
         if batch is None:

@@ -46,13 +46,15 @@ class Link(asyncio.Protocol):
         self.closed: asyncio.Future[str] = self.loop.create_future()  # gives the reason, if there is one
         self.reason = ""
         self.most_bytes = MAX_FRAME_BYTES  # in a message that arrives
+        self.last_bytes = 0  # of the message that was delivered last
+        self.weigh: Callable[[int], None] | None = None  # told how many bytes wait; it may raise PoolError
         self.granted: set[object] = set()
         self._incoming = bytearray()
         self._outgoing: list[bytes] = []
         self._holds = 1  # until start()
         self._writable = asyncio.Event()
         self._writable.set()
-        self.heard_at = uptime()
+        self.heard_at = self.drained_at = uptime()
 
     def start(self, peer: Peer) -> None:
         """Begin delivering messages, now that the peer is known."""
@@ -89,6 +91,7 @@ class Link(asyncio.Protocol):
         self.flush()
         await asyncio.sleep(0)
         await self._writable.wait()
+        self.drained_at = uptime()
         if self.transport.is_closing():
             raise ConnectionResetError
 
@@ -101,10 +104,12 @@ class Link(asyncio.Protocol):
         if not self._holds and not self.transport.is_closing():
             self.transport.resume_reading()
             self._deliver()
+            self._weigh()
 
     def refuse(self, error: PoolError) -> None:
         self.send(failure(error))
         self.reason = str(error)
+        self._incoming.clear()
         self.close()
 
     def close(self) -> None:
@@ -120,6 +125,7 @@ class Link(asyncio.Protocol):
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._writable.set()
+        self._incoming.clear()  # timers keep this object for a while
         if not self.closed.done():
             self.closed.set_result(self.reason or str(exc or ""))
 
@@ -140,6 +146,15 @@ class Link(asyncio.Protocol):
             self._deliver()
         elif len(self._incoming) > self.most_bytes:
             self.transport.pause_reading()
+        self._weigh()
+
+    def _weigh(self) -> None:
+        if self.weigh:
+            try:
+                self.weigh(len(self._incoming))
+            except PoolError as error:
+                self.refuse(error)
+                self.weigh(0)
 
     def _deliver(self) -> None:
         buffer = self._incoming
@@ -158,6 +173,7 @@ class Link(asyncio.Protocol):
             except (ValueError, RecursionError) as error:
                 self.refuse(PoolError(f"a message was not understood: {error}", "Use one version on all hosts."))
                 return
+            self.last_bytes = len(body)
             self.receive(self, message)
 
     def _beat(self) -> None:

@@ -70,3 +70,19 @@ def test_a_starter_that_a_job_has_taken_over_can_report_nothing_too_large_to_pas
             decode(encode(kind("dir", disk_kb=2**64 - 1)))
     report = decode(encode({"type": "Prepared", "scratch": "dir", "trouble": {"cause": "x" * 2**23}}))
     assert isinstance(report.trouble, Trouble) and len(encode(report)) < 2**16
+
+
+def test_a_job_that_spoils_its_scratch_space_keeps_only_its_owner_off_the_host(site):
+    def set_aside_for():
+        return site.head.run("root", "condor_status", "-af", "SetAsideFor").split()[0]
+
+    Ours(site.head, "bob").submit(site.shell_job("bob", "chmod 500 ..; exec sleep 600"))
+    until(lambda: any(path.stat().st_mode & 0o777 == 0o500 for path in site.worker.files.glob("pool/execute/*")))
+    waiting = Ours(site.head, "bob").submit(site.shell_job("bob", "true"))
+    until(lambda: set_aside_for() == "bob")
+    assert site.output_of("ada", "echo ran") == "ran\n"
+    assert (set_aside_for(), site.ad(waiting)["JobStatus"]) == ("bob", 1)
+    assert "jobs of bob cannot start here" in site.head.run("bob", "condor_q", "-analyze", waiting)
+    site.worker.run("root", "sh", "-c", "chmod 700 /srv/pool/execute/*")
+    site.worker.run("root", "condor_reconfig")
+    site.ad_once(waiting, status=4)

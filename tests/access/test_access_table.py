@@ -79,6 +79,12 @@ PROOFS = {
         "any_value_in_any_attribute a_long_request_breaks_no_link_between_daemons",
         "malformed_messages_harm_no_other_connection one_users_text_spoils_no_listing_of_anothers",
     ),
+    "a user: fill a daemon's memory with requests": (
+        "",
+        "a_users_unfinished_messages_share_one_limit a_users_unread_listings_are_limited"
+        " a_guests_unfinished_messages_share_one_limit",
+        "the_doors_unfinished_messages_share_one_limit the_doors_open_transactions_share_one_limit",
+    ),
     "a user: pass text off as a log line or a mail header": (
         "text_stays_text_in_logs_and_mail",
         "only_an_address_reaches_the_mailer",
@@ -108,6 +114,11 @@ PROOFS = {
         "a_job_replaces_a_hidden_file_of_the_home_directory_only_if_it_is_listed",
         "",
     ),
+    "a job: make its host turn other users' jobs away": (
+        "",
+        "a_job_that_spoils_its_scratch_space_keeps_only_its_owner_off_the_host",
+        "",
+    ),
     "a worker: submit, change a job or administer": (
         "",
         "a_worker_changes_no_job_and_sees_no_environment_whoever_it_says_is_asking"
@@ -134,6 +145,16 @@ PROOFS = {
     "a worker: stop a daemon with an odd slot or report": (
         "",
         "a_workers_odd_slot_is_not_stored a_workers_long_reason_is_cut_short odd_slots_stop_no_matching",
+        "",
+    ),
+    "a worker: fill a daemon's memory with requests": (
+        "",
+        "a_worker_gets_no_more_room_in_a_daemon_by_making_up_users",
+        "",
+    ),
+    "a worker: report false usage": (
+        "",
+        "a_workers_false_usage_can_be_traced_and_undone the_books_are_right_again_once_a_lying_worker_has_gone",
         "",
     ),
     "a removed host: connect, or stay connected": (

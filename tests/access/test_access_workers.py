@@ -13,7 +13,7 @@ from pools import until
 
 from pool_daemons.errors import PoolError
 from pool_daemons.keys import authority
-from pool_daemons.wire.framing import preamble
+from pool_daemons.wire.framing import MAX_FRAME_BYTES, preamble
 
 ports = itertools.count(10_000)
 
@@ -221,3 +221,33 @@ def test_odd_slots_stop_no_matching(site, rogue):
         site.head.run("bob", *command)
     only_there = ('TARGET.Machine == "worker.pool.test"',)
     assert site.output_of("ada", "echo ran", Requirements=only_there) == "ran\n"
+
+
+def test_a_workers_false_usage_can_be_traced_and_undone(site, rogue):
+    def account(attribute):
+        said = site.head.run("root", "condor_userprio", "-allusers", "-af", "Name", attribute)
+        return float(dict(map(str.split, said.splitlines())).get("victim@pool.test", "nan"))
+
+    claim = {"State": "Claimed", "PublicClaimId": "made up", "AccountingGroup": "victim@pool.test", "Cpus": 1e308}
+    rogue.advertise("Machine", f"slot1@{rogue.name}", **claim)
+    until(lambda: account("WeightedResourcesUsed") == 10**10)
+    charged = ("-constraint", 'AccountingGroup == "victim@pool.test"', "-af", "Machine")
+    assert site.head.run("root", "condor_status", *charged) == f"{rogue.name}\n"
+    authority.revoke(site.head.keys, rogue.name)
+    site.head.run("root", "condor_reconfig")
+    until(lambda: account("WeightedResourcesUsed") == 0)
+    site.head.run("root", "condor_userprio", "-setprio", "victim@pool.test", "0.5")
+    assert account("Priority") == 0.5 * account("PriorityFactor")
+
+
+def test_a_worker_gets_no_more_room_in_a_daemon_by_making_up_users(site, rogue):
+    almost = MAX_FRAME_BYTES.to_bytes(4) + bytes(MAX_FRAME_BYTES - 1)
+    with contextlib.ExitStack() as stack:
+        for number in range(33):
+            rogue.asker = {"user": f"user{number}", "uid": 5000 + number}
+            (line := stack.enter_context(rogue.dial("collector"))).socket.settimeout(3)
+            with contextlib.suppress(OSError):
+                line.socket.sendall(almost)
+        with pytest.raises(PoolError, match=f"{rogue.name} with its users would take over 512 MiB"):
+            line.receive()
+        assert Ours(site.head, "ada").slots()

@@ -6,9 +6,8 @@ import random
 
 import pytest
 from cedar_client import ACT, MANAGE_QUEUE, QUERY_HISTORY, QUERY_JOBS, QUERY_SLOTS, Client, honestly
+from pool_daemons.cedar.main import STRANGERS_PER_ADDRESS
 from pools import until
-
-from pool_daemons.cedar.strangers import MOST_FROM_ONE_ADDRESS
 
 NEW_CLUSTER, NEW_JOB, SET, COMMIT, DIGEST = 10002, 10003, 10006, 10007, 10037
 SECRETIVE = "executable = /bin/echo\narguments = hush$(Process)\nenvironment = KEY=hush$(Process)\nhold = true\nqueue 2"
@@ -129,7 +128,7 @@ def test_malformed_messages_harm_no_other_connection(pool):
 def test_idle_strangers_make_way(pool):
     with contextlib.ExitStack() as stack:
         idle = []
-        for _ in range(MOST_FROM_ONE_ADDRESS):
+        for _ in range(STRANGERS_PER_ADDRESS):
             idle.append(stack.enter_context(Client(pool.port)))
             idle[-1].begin(QUERY_JOBS)
         assert slot_count(pool) == 1 and idle[0].is_dropped()

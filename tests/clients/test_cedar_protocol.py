@@ -4,10 +4,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pool_daemons.cedar.main import MOST_STRANGERS, STRANGERS_PER_ADDRESS
 from pool_daemons.cedar.projection import Projection
 from pool_daemons.cedar.selection import selection_for
-from pool_daemons.cedar.strangers import MOST, MOST_FROM_ONE_ADDRESS, Strangers
 from pool_daemons.classad import Ad, evaluate, is_true, parse, to_wire, unparse
+from pool_daemons.daemon.crowd import Strangers
 from pool_daemons.errors import PoolError
 from pool_daemons.wire.cedar import ProtocolError
 from pool_daemons.wire.cedar.cipher import KeyExchange
@@ -136,11 +137,11 @@ def test_ids_are_read_from_the_constraints_that_the_tools_send():
 
 
 def test_one_address_cannot_take_the_room_of_the_others():
-    strangers, dropped = Strangers(), []
+    strangers, dropped = Strangers(STRANGERS_PER_ADDRESS, MOST_STRANGERS), []
     strangers.add("quiet", lambda: dropped.append("quiet"))
-    for number in range(MOST_FROM_ONE_ADDRESS + 2):
+    for number in range(STRANGERS_PER_ADDRESS + 2):
         strangers.add("busy", lambda number=number: dropped.append(number))
     assert dropped == [0, 1]
-    for number in range(MOST):
+    for number in range(MOST_STRANGERS):
         strangers.add(f"crowd{number % 20}", lambda: dropped.append("crowd"))
-    assert sum(map(len, strangers.by_address.values())) == MOST and "quiet" not in dropped
+    assert sum(map(len, strangers.by_address.values())) == MOST_STRANGERS and "quiet" not in dropped

@@ -138,6 +138,29 @@ def test_large_requirements_break_no_link_and_fill_no_memory(pool):
     assert "over the limit" not in log.read_text()[earlier:]
 
 
+@pytest.fixture
+def bulky(pool):
+    """18 GB if each job had its own copy."""
+    return pool.submit(f'executable = /bin/true\nhold = true\n+Long = "{"x" * 900_000}"\nqueue 20000')
+
+
+@pytest.mark.parametrize("form", ["-af Long", "-af:r Long", "-long", "-json"])
+def test_a_listing_that_is_far_larger_than_the_queue_is_streamed(pool, bulky, form):
+    assert pool.out("sh", "-c", f"condor_q {bulky} {form} | head -c 100000000 | wc -c") == "100000000\n"
+
+
+def test_a_long_value_is_not_multiplied_by_columns_batches_or_an_edit(pool, bulky, schedd):
+    assert pool.rows("condor_q", f"{bulky}.0", "-af", *["Long"] * 500) == [["error"] * 500]
+    assert len(pool.out("condor_q", f"{bulky}.0", "-af", "Long", "Long")) > 1_800_000
+    edit = {"type": "Edit", "changes": {"Note": f'"{"y" * 20_000}"'}}
+    with pytest.raises(PoolError, match="in 20,000 jobs would take over 256 MiB"):
+        schedd.ask(edit)
+    assert schedd.ask(edit | {"constraint": "ProcId < 3"})["changed"] == 3
+    assert len(pool.rows("condor_q", "-constraint", "Note =!= undefined", "-af", "ProcId")) == 3
+    pool.run("condor_qedit", "-constraint", "ProcId < 2000", "JobBatchName", "strcat(ProcId, Long)")
+    assert "20000 jobs" in pool.out("condor_q")
+
+
 def test_a_large_advertisement_is_settled_only_by_its_last_part():
     changes = [AdChange("Machine", name) for name in "abc"]
     assert Advertise(changes, ["claim"]).halves() == [Advertise(changes[:1]), Advertise(changes[1:], ["claim"])]

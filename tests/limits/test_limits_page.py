@@ -18,7 +18,7 @@ classad.limits:CHARACTERS_PER_STEP classad.limits:MAX_STEPS
 classad.limits:MAX_TEXT
 classad.limits:MAX_REGEX_SECONDS
 classad.limits:MAX_PATTERN classad.limits:MAX_UNROLLED_PATTERN 2
-daemon.listing:MAX_COLUMNS daemon.listing:MOST_ROW_STEPS
+daemon.listing:MAX_COLUMNS daemon.listing:MOST_ROW_STEPS daemon.listing:SHOWN_CHARACTERS_PER_STEP
 collector.main:MOST_CHECK_STEPS
 schedd.pacing:FREE_STEPS schedd.pacing:STEPS_PER_SECOND
 config.lines:MAX_FILE_CHARACTERS
@@ -33,6 +33,9 @@ MAX_JOBS_PER_SUBMISSION
 MAX_JOBS_PER_OWNER
 jobs.limits:MAX_SUBMISSION_CHARACTERS
 schedd.submissions:MAX_AD_BYTES
+jobs.limits:MAX_SUBMISSION_CHARACTERS
+schedd.queries:LONGEST_BATCH_NAME
+negotiator.limits:LARGEST_CHARGE
 schedd.submissions:MAX_NAMES
 schedd.groups:USUAL_GROUP_CHARACTERS schedd.groups:MOST_BULK
 schedd.substitution:MOST_REFERENCES schedd.substitution:MAX_RESULT
@@ -46,13 +49,15 @@ dag.reader:MAX_MENTIONS
 wire.framing:MAX_FRAME_BYTES
 wire.tls:HANDSHAKE_SECONDS
 POOL_MAX_CONNECTIONS_PER_PEER
+daemon.crowd:DECODED_GROWTH daemon.crowd:MOST_BYTES
+daemon.turns:UNREAD_SECONDS daemon.turns:MOST_LISTINGS
 wire.claims:MAX_TOKEN_CHARACTERS
 gateway.main:LOGIN_BYTES
 gateway.main:STRANGERS_PER_ADDRESS gateway.main:MOST_STRANGERS
 POOL_GATEWAY_MAX_CONNECTIONS
 schedd.spool:UPLOAD_PATIENCE_SECONDS
 cedar.main:HANDSHAKE_LIMIT cedar.main:READER_LIMIT cedar.main:WRITER_LIMIT
-cedar.strangers:MOST_FROM_ONE_ADDRESS cedar.strangers:MOST
+cedar.main:STRANGERS_PER_ADDRESS cedar.main:MOST_STRANGERS
 cedar.channel:PATIENCE_SECONDS
 """
 

@@ -26,6 +26,10 @@ class Packets:
     def is_encrypted(self) -> bool:
         return self._sealer is not None
 
+    @property
+    def waiting_bytes(self) -> int:
+        return len(self._incoming) + len(self._message)
+
     def begin_transcript(self) -> None:
         self._sent, self._received = hashlib.sha256(), hashlib.sha256()
         self._is_recording = True
