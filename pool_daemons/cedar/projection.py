@@ -7,6 +7,7 @@ from pool_daemons.wire.cedar.expressions import spell
 from pool_daemons.wire.cedar.values import INTEGER, Attributes, Writer
 
 HIDDEN = ("undefined",)
+MOST_PLANS = 8  # each holds a copy of the shared ad
 
 
 def requested_names(request: Attributes, attribute: str = "Projection") -> frozenset[str]:
@@ -37,6 +38,8 @@ class Projection:
         for own in jobs:
             shape = tuple([(name, value) if type(value) is tuple else name for name, value in own.items()])
             if (plan := plans.get(shape)) is None:
+                if len(plans) >= MOST_PLANS:
+                    plans.clear()
                 plan = plans[shape] = self._plan(shared, own)
             common, varying = plan
             yield b"".join([common, *[text(f"{name} = {spell(own[name])}") for name in varying], ending])

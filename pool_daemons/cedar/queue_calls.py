@@ -5,6 +5,7 @@ The answer is a number, and after a negative one an errno.
 
 import errno
 from collections.abc import Awaitable, Callable, Iterator
+from copy import copy
 from functools import partial
 from typing import Any
 
@@ -32,6 +33,7 @@ Answer = tuple[Value, ...]
 
 async def manage_queue(visit: Visit) -> None:
     channel, calls = visit.channel, QueueCalls(visit, await visit.schedd())
+    visit.held.callback(calls.table.clear)  # a cycle, which would keep the transaction until some later collection
     while (number := (message := await channel.receive()).integer()) != CLOSE:
         try:
             if number not in calls.table:
@@ -145,7 +147,7 @@ class QueueCalls:
         except PoolError as error:
             if not flags & NO_ANSWER:
                 raise
-            self.open.failure = self.open.failure or error
+            self.open.failure = self.open.failure or copy(error)  # a traceback would keep the transaction
         return () if flags & NO_ANSWER else (0,)
 
     async def unset(self, message: Reader) -> Answer:

@@ -1,6 +1,7 @@
 """What a client has asked of the queue since its last commit. Nothing reaches the schedd's queue before the next."""
 
 from collections import defaultdict
+from copy import copy
 
 from pool_daemons.cedar.factory import Factory
 from pool_daemons.cedar.selection import JobId, selection_for
@@ -98,7 +99,7 @@ class Transaction:
 
     async def commit(self) -> None:
         if self.failure:
-            raise self.failure
+            raise copy(self.failure)
         for number, digest in self.digests.items():
             await Factory(digest, self.rows.get(number, []), self.opened(number), self.config).fill_cluster()
         clusters = [cluster for cluster in self.clusters.values() if cluster.jobs]

@@ -25,6 +25,7 @@ class Upstream:
         self.daemon = daemon
         self.replies: asyncio.Queue[Message] = asyncio.Queue()
         self.link = Link(decode, self._take)
+        self.link.is_relaying = True
         self.link.closed.add_done_callback(self._lost)
 
     def _take(self, link: Link, reply: Message) -> None:

@@ -13,7 +13,7 @@ from pool_daemons.errors import PoolError
 from pool_daemons.jobs.limits import MAX_SUBMISSION_CHARACTERS
 from pool_daemons.wire.address import Address, runs_here
 from pool_daemons.wire.identity import LOOPBACK, ROLES, Peer
-from pool_daemons.wire.message import Vouch
+from pool_daemons.wire.message import Caller, Vouch
 
 if TYPE_CHECKING:
     from pool_daemons.cedar.main import Door
@@ -72,11 +72,11 @@ class Visit:
         return await self._connect("schedd", self.door.address, self.caller)
 
     async def central(self, daemon: str) -> Upstream:
-        """On another host the caller's right to read has been judged here, as it is for any daemon asked directly."""
-        caller = self.caller if runs_here(self.door.config, daemon) else None
+        """To another host the caller is one of this host's users, and takes nothing of its daemons' share."""
+        caller = self.caller if runs_here(self.door.config, daemon) else Caller(self.peer.user)
         return await self._connect(daemon, self.door.network.central(daemon), caller)
 
-    async def _connect(self, daemon: str, address: Address, caller: Vouch | None) -> Upstream:
+    async def _connect(self, daemon: str, address: Address, caller: Vouch | Caller) -> Upstream:
         if daemon not in self._connections:
             connection = Upstream(daemon)
             await self.door.network.connect(connection.link, daemon, address, caller)
@@ -85,6 +85,7 @@ class Visit:
 
     def close(self) -> None:
         self.held.close()
+        self.channel.packets.drop_waiting()
         if self._review:
             self._review.cancel()
         for connection in self._connections.values():

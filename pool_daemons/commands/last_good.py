@@ -126,7 +126,7 @@ def keep(whatever_its_values: bool) -> None:
     if earlier and (mistake := new_mistake(config, earlier)):
         raise mistake
     path = os.path.join(socket_directory(config), FILE_NAME)
-    with open(f"{path}.new", "wb") as file:
+    with open(f"{path}.new", "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         os.fchmod(file.fileno(), 0o644 if audience.is_everyone else 0o600)
         file.write(msgpack.packb((config.files[0], settings), unicode_errors="surrogateescape"))
     os.replace(file.name, path)

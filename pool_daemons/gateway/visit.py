@@ -33,6 +33,7 @@ class Visit:
         self.gateway = gateway
         self.outer = outer
         self.inner = Link(unopened, self._reply)
+        self.inner.is_relaying = True
         self.proof = proof
         self.vouch = vouch
 

@@ -21,7 +21,7 @@ from pool_daemons.schedd.job import Cluster, Job
 from pool_daemons.schedd.privacy import Public
 from pool_daemons.schedd.queue import jobs_of
 from pool_daemons.schedd.spool import awaits_upload, has_output
-from pool_daemons.schedd.submissions import MAX_NAMES, Submission, User, check_values, is_reserved
+from pool_daemons.schedd.submissions import MAX_NAMES, Submission, User, check_values, discard, is_reserved
 from pool_daemons.schedd.transfers import stream_name
 from pool_daemons.wire import requests
 from pool_daemons.wire.files import Peeked, Trouble
@@ -47,7 +47,8 @@ class Orders:
         self.submissions: dict[Link, Submission] = {}
 
     def forget(self, link: Link) -> None:
-        self.submissions.pop(link, None)
+        if submission := self.submissions.pop(link, None):
+            submission.drop()
         self.core.actions.watchers.pop(link, None)
 
     # Submitting
@@ -66,9 +67,13 @@ class Orders:
 
     async def commit_jobs(self, link: Link, _: requests.CommitJobs) -> Done:
         core, clusters = self.core, self._submission(link).take()
-        self.daemon.check_writable()
-        for cluster in clusters if link.peer.door else ():
-            doors.accept(cluster, link.peer)
+        try:
+            self.daemon.check_writable()
+            for cluster in clusters if link.peer.door else ():
+                doors.accept(cluster, link.peer)
+        except PoolError:
+            discard(clusters)
+            raise
         self.daemon.touch()
         for cluster in clusters:
             core.note(f"{link.peer} submitted cluster {cluster.id}, of {len(cluster.jobs)} job(s)")

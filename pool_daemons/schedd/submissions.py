@@ -1,5 +1,6 @@
 """Checking what a connection submits. Nothing reaches the queue until all of it has passed."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from pool_daemons.classad import Ad, WireAd, from_wire, is_name, to_wire
@@ -39,6 +40,12 @@ class User:
     groups: tuple[str, ...] = ()  # Unix groups, which may be named as accounting groups
 
 
+def discard(clusters: Iterable[Cluster]) -> None:
+    """Jobs and their cluster refer to each other, and the collector counts objects, not the size of their texts."""
+    for cluster in clusters:
+        cluster.jobs.clear()
+
+
 class Submission:
     def __init__(self, user: User, settings: Settings, queue: Queue) -> None:
         self.user = user
@@ -63,7 +70,12 @@ class Submission:
         try:
             self._add(request, now)
         except PoolError as error:
-            self.failure, self.clusters, self.characters = error, {}, 0
+            self.failure = PoolError(error.cause, error.fix)  # the traceback would keep the request
+            self.drop()
+
+    def drop(self) -> None:
+        discard(self.clusters.values())
+        self.clusters, self.characters = {}, 0
 
     def take(self) -> list[Cluster]:
         """The finished clusters, with their jobs. The connection may then submit again."""
@@ -72,7 +84,11 @@ class Submission:
         self.clusters, self.size, self.characters, self.failure = {}, 0, 0, None
         if failure:
             raise failure
-        self._check_room(size)
+        try:
+            self._check_room(size)
+        except PoolError:
+            discard(clusters)
+            raise
         for cluster in clusters:
             cluster.ad["TotalSubmitProcs"] = len(cluster.jobs)
         return [cluster for cluster in clusters if cluster.jobs]

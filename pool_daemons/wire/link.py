@@ -15,6 +15,7 @@ from pool_daemons.wire.message import Failure, Message
 # Between hosts a connection can die without a word, so both ends keep talking.
 KEEPALIVE_SECONDS = 5
 SILENCE_SECONDS = 30
+RELAY_AHEAD_BYTES = 1 << 16
 
 encode = msgspec.msgpack.Encoder().encode
 
@@ -46,6 +47,7 @@ class Link(asyncio.Protocol):
         self.closed: asyncio.Future[str] = self.loop.create_future()  # gives the reason, if there is one
         self.reason = ""
         self.most_bytes = MAX_FRAME_BYTES  # in a message that arrives
+        self.is_relaying = False  # then it is paused for as long as some caller is slow, and so takes in little
         self.last_bytes = 0  # of the message that was delivered last
         self.weigh: Callable[[int], None] | None = None  # told how many bytes wait; it may raise PoolError
         self.granted: set[object] = set()
@@ -144,7 +146,7 @@ class Link(asyncio.Protocol):
         self._incoming += data
         if not self._holds:
             self._deliver()
-        elif len(self._incoming) > self.most_bytes:
+        elif len(self._incoming) > (RELAY_AHEAD_BYTES if self.is_relaying else self.most_bytes):
             self.transport.pause_reading()
         self._weigh()
 
@@ -179,6 +181,8 @@ class Link(asyncio.Protocol):
     def _beat(self) -> None:
         if self.transport.is_closing():
             return
+        if self.is_relaying and self._holds:
+            self.heard_at = uptime()  # the silence is ours
         # A relayed command speaks only when it has something to ask.
         if self.peer.is_daemon and uptime() - self.heard_at > SILENCE_SECONDS:
             self.abort(f"nothing was heard for {SILENCE_SECONDS} s")

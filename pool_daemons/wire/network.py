@@ -70,17 +70,17 @@ class Network:
             raise PoolError(f"condor_{daemon} does not answer on this host: {error.strerror}") from None
         return connection
 
-    async def connect(self, link: Link, daemon: str, address: Address, vouch: Vouch | None = None) -> None:
-        """Open `link` to a daemon, as a daemon or for the caller in `vouch`."""
+    async def connect(self, link: Link, daemon: str, address: Address, caller: Vouch | Caller | None = None) -> None:
+        """Open `link` to a daemon, as a daemon or for a caller. A mere Caller counts only on another host."""
         if self.is_here(address):
             await link.loop.create_unix_connection(lambda: link, sock=self.local_socket(daemon))
             peer = Peer(address.host, (LOOPBACK,), ROLES)
         else:
             _, peer = await self.connect_remote(link, daemon, address)
-            link.send(Caller())
+            link.send(caller if isinstance(caller, Caller) else Caller())
             self.remote_links.add(link)
-        if vouch:
-            link.send(vouch)
+        if isinstance(caller, Vouch):
+            link.send(caller)
         link.start(peer)
 
     async def connect_remote(

@@ -83,7 +83,8 @@ PROOFS = {
         "",
         "a_users_unfinished_messages_share_one_limit a_users_unread_listings_are_limited"
         " a_guests_unfinished_messages_share_one_limit",
-        "the_doors_unfinished_messages_share_one_limit the_doors_open_transactions_share_one_limit",
+        "the_doors_unfinished_messages_share_one_limit the_doors_open_transactions_share_one_limit"
+        " the_door_holds_little_of_listings_that_nobody_reads",
     ),
     "a user: pass text off as a log line or a mail header": (
         "text_stays_text_in_logs_and_mail",

@@ -6,8 +6,9 @@ import random
 
 import pytest
 from cedar_client import ACT, MANAGE_QUEUE, QUERY_HISTORY, QUERY_JOBS, QUERY_SLOTS, Client, honestly
-from pool_daemons.cedar.main import STRANGERS_PER_ADDRESS
 from pools import until
+
+from pool_daemons.cedar.main import STRANGERS_PER_ADDRESS
 
 NEW_CLUSTER, NEW_JOB, SET, COMMIT, DIGEST = 10002, 10003, 10006, 10007, 10037
 SECRETIVE = "executable = /bin/echo\narguments = hush$(Process)\nenvironment = KEY=hush$(Process)\nhold = true\nqueue 2"

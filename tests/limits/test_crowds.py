@@ -11,7 +11,7 @@ import psutil
 import pytest
 from access.callers import HELD_JOB, NEW_CLUSTER, NEW_JOB, PORT, SET, Ours, Theirs
 from bad_days.bad_day_host import Site
-from clients.cedar_client import MANAGE_QUEUE
+from clients.cedar_client import MANAGE_QUEUE, QUERY_JOBS
 from hosts import HEAD
 from limits.conftest import MEMORY_BYTES
 from pools import until
@@ -111,7 +111,7 @@ def test_a_guests_unfinished_messages_share_one_limit(site):
 
 def test_the_doors_unfinished_messages_share_one_limit(site):
     with contextlib.ExitStack() as stack:
-        for _ in range(20):
+        for _ in range(30):
             visit = Theirs(site, "ada").dial(MANAGE_QUEUE)
             stack.callback(visit.socket.close)
             with contextlib.suppress(ConnectionError):
@@ -131,8 +131,29 @@ def test_the_doors_open_transactions_share_one_limit(site):
         with pytest.raises(PoolError, match="refused"):
             fill(second)
         Theirs(site, "bob").remove(Theirs(site, "bob").submit(HELD_JOB))
-    with Theirs(site, "ada").dial(MANAGE_QUEUE) as third:
-        fill(third)
+    for _ in range(8):  # what is abandoned is freed
+        with Theirs(site, "ada").dial(MANAGE_QUEUE) as later:
+            fill(later)
+
+
+def test_the_door_holds_little_of_listings_that_nobody_reads(site):
+    bulk = f'+Long = "{"x" * 500_000}"\n+Own = "$(Process){"y" * 700}"'
+    cluster = site.queue("ada", f"executable = /bin/true\nhold = true\n{bulk}", 20_000)
+    with contextlib.ExitStack() as stack:
+        for _ in range(100):
+            (visit := stack.enter_context(Theirs(site, "ada").dial(QUERY_JOBS))).send({"Requirements": True})
+        assert "32 listings open that nobody reads" in visit.receive().ad().text("ErrorString")
+        assert Theirs(site, "bob").jobs("ProcId == 7 && JobStatus == 5")
+    site.run("ada", "condor_rm", cluster)
+
+
+def test_the_door_keeps_no_copy_of_a_long_value_for_each_job(site):
+    bulk = f'+Long = "{"x" * 900_000}"\n+Own = Other + $(Process)'
+    cluster = site.queue("ada", f"executable = /bin/true\nhold = true\n{bulk}", 1500)
+    with Theirs(site, "ada").dial(QUERY_JOBS) as visit:
+        visit.send({"Requirements": (f"ClusterId == {cluster}",)})
+        assert [visit.receive().ad().integer("ProcId") for _ in range(1500)] == list(range(1500))
+    site.run("ada", "condor_rm", cluster)
 
 
 def test_the_door_keeps_no_ads_for_a_caller_who_reads_one_job_at_a_time(site):

@@ -85,6 +85,17 @@ def test_one_users_open_submissions_share_the_limit(pool, schedd):
             second.ask({"type": "CommitJobs"})
 
 
+@pytest.mark.parametrize("ending", [[], [{"JobStatus": 2}]], ids=["abandoned", "refused"])
+def test_submissions_that_are_never_queued_are_freed(pool, ending):
+    for _ in range(7):
+        with contextlib.closing(connect(load(environ=pool.env), "schedd")) as connection:
+            request = {"type": "AddJobs", "cluster": connection.ask({"type": "NewCluster"})["cluster"]}
+            connection.send(request | {"shared": {"Cmd": "/bin/true"}, "jobs": []})
+            for jobs in [*[[{"Note": "x" * (MIB - 9)}] * 10] * 20, ending]:
+                connection.send(request | {"jobs": jobs})
+            connection.ask({"type": "Ping"})
+
+
 def test_a_query_may_have_only_so_many_columns(pool):
     done = pool.run("condor_status", "-af", *(f"A{n}" for n in range(501)), check=False)
     assert done.returncode == 1 and "at most 500 columns" in done.stderr

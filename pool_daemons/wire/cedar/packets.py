@@ -41,6 +41,9 @@ class Packets:
             sent, received = self._sent.digest(), self._received.digest()
             self._sealer, self._opener = Direction(key, sent + received), Direction(key, received + sent)
 
+    def drop_waiting(self) -> None:
+        self._incoming, self._message = bytearray(), bytearray()
+
     def feed(self, data: bytes) -> int:
         """Returns how many bytes are still to be looked at."""
         self._incoming += data
