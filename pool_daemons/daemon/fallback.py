@@ -23,21 +23,27 @@ class Fallback:
         self.handle = handle
         self.accepted: Snapshot | None = None
         self.rejected: Snapshot | None = None
+        self.masters: Snapshot | None = None  # for a daemon that has never run, if the files cannot be read
         self.complaint = ""
         with contextlib.suppress(EOFError, ValueError):  # it is empty, or its writer was killed
-            self.accepted, self.rejected, self.complaint = marshal.loads(os.pread(handle, os.fstat(handle).st_size, 0))
+            stored = os.pread(handle, os.fstat(handle).st_size, 0)
+            self.accepted, self.rejected, self.masters, self.complaint = marshal.loads(stored)
 
     def choose(self, subsystem: str) -> tuple[Config, str]:
         """With what is wrong in the files, if they are passed over."""
         try:
             config = configuration.load(subsystem)
         except PoolError as error:
-            if self.accepted is None:
+            if (earlier := self.accepted or self.masters) is None:
                 raise
-            return restored(subsystem, self.accepted), str(error)
+            return restored(subsystem, earlier), str(error)
         if self.accepted is not None and config.snapshot() == self.rejected:
             return restored(subsystem, self.accepted), self.complaint
         return config, ""
+
+    def lend(self, config: Config) -> None:
+        self.masters = config.snapshot()
+        self._save()
 
     def accept(self, config: Config) -> None:
         self.accepted = config.snapshot()
@@ -51,7 +57,7 @@ class Fallback:
 
     def _save(self) -> None:
         rejected = None if self.rejected == self.accepted else self.rejected
-        os.pwrite(self.handle, marshal.dumps((self.accepted, rejected, self.complaint)), 0)
+        os.pwrite(self.handle, marshal.dumps((self.accepted, rejected, self.masters, self.complaint)), 0)
 
 
 def restored(subsystem: str, settings: Snapshot) -> Config:

@@ -8,8 +8,9 @@ import signal
 import socket
 
 from pool_daemons.daemon.child import INHERIT, MANNERS, OBEYED_SIGNALS
-from pool_daemons.daemon.logs import Log
+from pool_daemons.daemon.fallback import Fallback
 from pool_daemons.daemon.process import name_process
+from pool_daemons.daemon.service import Service
 from pool_daemons.master.processes import fork, listen_unix
 from pool_daemons.wire.address import excuse_file
 
@@ -25,12 +26,12 @@ FROM_OUTSIDE = (0, -signal.SIGKILL)  # how a daemon ends when someone stops it, 
 class Child:
     """The master holds the daemon's listener, so callers wait through a quick restart instead of failing."""
 
-    def __init__(self, name: str, sockets: str, personal: bool, lock: int, log: Log) -> None:
+    def __init__(self, name: str, master: Service, lock: int) -> None:
         self.name = name
-        self.sockets = sockets
-        self.personal = personal
+        self.master = master
+        self.sockets = master.network.sockets
         self.lock = lock
-        self.log = log
+        self.log = master.log
         self.loop = asyncio.get_running_loop()
         self.wanted = False
         self.stopping = False
@@ -136,12 +137,13 @@ class Child:
 
     def _fork(self) -> None:
         self.listener = self.listener or listen_unix(self.sockets, self.name)
+        Fallback(self.fallback).lend(self.master.config)
         line, far_end = socket.socketpair()
         inherited = [self.listener.fileno(), far_end.fileno(), self.fallback]
 
         def become_daemon() -> None:
             name_process(f"condor_{self.name}")
-            os.environ[INHERIT] = " ".join(["personal" if self.personal else "system", *map(str, inherited)])
+            os.environ[INHERIT] = " ".join(["personal" if self.master.personal else "system", *map(str, inherited)])
             importlib.import_module(f"pool_daemons.{self.name}.main").main()
 
         signal.pthread_sigmask(signal.SIG_BLOCK, OBEYED_SIGNALS)  # until the daemon can act on them

@@ -39,7 +39,7 @@ class Master(Service):
     def __init__(self, config: Config, personal: bool, lock: int, procd: int) -> None:
         super().__init__(config, personal)
         self.procd = procd
-        self.children = {name: Child(name, self.network.sockets, personal, lock, self.log) for name in (*DAEMONS, DOOR)}
+        self.children = {name: Child(name, self, lock) for name in (*DAEMONS, DOOR)}
         self.listed: list[str] = []
         self.leaving = False
         self.complaint = ""  # about the configuration, on behalf of the commands

@@ -1,4 +1,5 @@
 import pytest
+from clients.cedar_client import QUERY_JOBS, Client, honestly
 from pools import EXECUTING, SUBMITTED, TERMINATED, until
 
 from pool_daemons.config import knobs
@@ -54,6 +55,15 @@ def test_daemons_restart_and_jobs_end_while_the_file_cannot_be_parsed(start_pool
     assert job.wait().story() == [SUBMITTED, EXECUTING, TERMINATED]
     pool.submit_script("true").wait()
     pool.config.write_text(pool.config.read_text().replace("this is no setting", ""))
+
+
+def test_a_daemon_that_first_starts_after_a_bad_edit_takes_the_masters_configuration(start_pool):
+    pool = start_pool()
+    pool.configure("this is no setting")
+    with Client(pool.port) as client:  # the first of HTCondor's clients starts the door
+        client.begin(QUERY_JOBS, honestly)
+        assert client.jobs(Requirements=True)[1].integer("ErrorCode") == 0
+    assert "starting with the previous configuration" in log(pool, "CedarLog")
 
 
 @pytest.mark.slow

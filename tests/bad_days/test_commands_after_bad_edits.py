@@ -8,7 +8,10 @@ WARNING = "WARNING: using the pool's previous configuration until this is correc
 
 @pytest.fixture
 def pool(start_pool):
-    return start_pool('SUBMIT_ATTRS = Site\nSite = "good"')
+    pool = start_pool('SUBMIT_ATTRS = Site\nSite = "good"')
+    for command in ("condor_q", "condor_userprio"):  # their daemons have then read the files
+        pool.run(command)
+    return pool
 
 
 @pytest.mark.parametrize(
