@@ -5,7 +5,7 @@ from typing import Any
 
 from pool_daemons.wire.address import Address
 from pool_daemons.wire.framing import frame
-from pool_daemons.wire.link import KEEPALIVE_SECONDS, SILENCE_SECONDS, Link, encode
+from pool_daemons.wire.link import KEEPALIVE_SECONDS, SILENCE_SECONDS, Link, close_once, encode
 from pool_daemons.wire.message import Caller
 from pool_daemons.wire.network import Network
 from pool_daemons.wire.requests import Relayed
@@ -30,7 +30,7 @@ class Pipe(asyncio.Protocol):
         self.other.resume_reading()
 
     def connection_lost(self, exc: Any) -> None:
-        self.other.close()
+        close_once(self.other)
         if not self.closed.done():
             self.closed.set_result("")
 

@@ -24,6 +24,12 @@ def uptime() -> float:
     return time.clock_gettime(time.CLOCK_BOOTTIME)  # unlike the event loop's clock, it runs on while the host sleeps
 
 
+def close_once(transport: asyncio.Transport) -> None:
+    """After a second close, any call to the standard loop's TLS transport raises AttributeError."""
+    if not transport.is_closing():
+        transport.close()
+
+
 def decoder_for(*types: type[Message]) -> Callable[[Any], Message]:
     return msgspec.msgpack.Decoder(Union[types]).decode  # noqa: UP007
 
@@ -116,7 +122,7 @@ class Link(asyncio.Protocol):
 
     def close(self) -> None:
         self.flush()
-        self.transport.close()
+        close_once(self.transport)
 
     def abort(self, reason: str) -> None:
         self.reason = self.reason or reason
