@@ -59,12 +59,12 @@ def config_val(arguments: Arguments) -> int:
         raise PoolError("settings cannot be changed over the network", "Edit a file, then run condor_reconfig.")
     if len(words) > 1 and words[0].lower() == "use":
         return show_template("".join(words[1:]))
-    subsystem, environ = arguments.value("subsystem", "TOOL"), environment(arguments)
+    reader = arguments.value("subsystem", "TOOL"), environment(arguments), arguments.value("local-name")
     if any(flag in arguments for flag in (*DAEMONS, "name", "address")):
         from pool_daemons.commands import last_good
 
-        return ask_daemon(last_good.load(subsystem, environ), arguments)
-    config = load(subsystem, environ, arguments.value("local-name"))
+        return ask_daemon(last_good.load(*reader), arguments)
+    config = load(*reader)
     for warning in config.warnings if "unused" not in arguments else []:
         print(f"WARNING: {warning}", file=sys.stderr)
     reports = [report for flag, report in REPORTS.items() if flag in arguments]

@@ -24,15 +24,15 @@ FILE_NAME = "last_good_config"
 warned: set[str] = set()
 
 
-def load(subsystem: str = "TOOL", environ: Mapping[str, str] = os.environ) -> Config:
+def load(subsystem: str = "TOOL", environ: Mapping[str, str] = os.environ, local_name: str = "") -> Config:
     """What the files say, unless an edit to the pool's own has brought in a mistake."""
-    config = Config(subsystem, environ)
+    config = Config(subsystem, environ, local_name)
     try:
         loader.read_pool_files(config)
         settings = config.snapshot()
         loader.read_personal(config)
     except PoolError as error:
-        if (earlier := kept_for(despite_mistakes(subsystem, environ))) is None:
+        if (earlier := kept_for(despite_mistakes(config))) is None:
             raise
         return instead(earlier, error)
     if (earlier := kept_for(config, unless=settings)) and (mistake := new_mistake(config, earlier)):
@@ -52,9 +52,9 @@ class Forgiving(Reading):
         pass
 
 
-def despite_mistakes(subsystem: str, environ: Mapping[str, str]) -> Config:
+def despite_mistakes(failed: Config) -> Config:
     """Good only for finding where the pool is."""
-    config = Config(subsystem, environ)
+    config = Config(failed.subsystem, failed.environ, failed.local_name)
     config.reading = Forgiving()
     try:
         return loader.fill(config)
@@ -71,7 +71,7 @@ def kept_for(config: Config, unless: Snapshot | None = None) -> Config | None:
             return None
     except (OSError, ValueError, PoolError):
         return None
-    earlier = Config(config.subsystem, config.environ)
+    earlier = Config(config.subsystem, config.environ, config.local_name)
     earlier.restore(settings)
     return loader.read_personal(earlier)
 

@@ -97,3 +97,8 @@ def test_a_system_pool_serves_its_users_and_shows_them_no_closed_file(site):
     search = ("grep", "-rls", "hush", "/srv/pool")
     assert site.run("root", *search) and not site.attempt("ada", *search).stdout
     site.assert_serves("ada")
+
+
+def test_config_val_finds_a_daemon_by_a_local_names_settings(pool):
+    elsewhere = {"_CONDOR_LOCK": "/no/such/place", "_CONDOR_OTHER.LOCK": str(pool.root / "log")}
+    assert pool.out("condor_config_val", "-local-name", "OTHER", "-schedd", "Site", env=elsewhere) == '"good"\n'
