@@ -114,7 +114,7 @@ class Actions:
             self.core.queue.changes.jobs.pop(job, None)
             self.core.dependencies.ended(job)
         self.core.queue.changes.dropped += latent
-        self.core.queue.drop_if_empty(cluster)
+        self.core.queue.let_go(cluster, latent)
         return len(latent)
 
     def finish_removal(self, job: Job) -> None:

@@ -21,12 +21,13 @@ HIDDEN = ("undefined",)  # covers an attribute of the shared ad
 
 
 class Cluster:
-    __slots__ = ("ad", "cache", "counts", "id", "jobs", "latent", "owner", "spellings", "uid", "universe")
+    __slots__ = ("ad", "cache", "counts", "id", "jobs", "latent", "owner", "size", "spellings", "uid", "universe")
 
-    def __init__(self, number: int, uid: int, ad: Ad) -> None:
+    def __init__(self, number: int, uid: int, ad: Ad, size: int = 0) -> None:
         self.id = number
         self.uid = uid
         self.ad = ad  # never changes
+        self.size = size
         self.owner = values.text(ad, "owner")
         self.universe = values.integer(ad, "jobuniverse", VANILLA)
         self.spellings = SPELLINGS  # of the names in the jobs' differences; copied before it grows
@@ -48,12 +49,13 @@ class Cluster:
 
 
 class Job:
-    __slots__ = ("cluster", "group", "own", "proc", "run", "status")
+    __slots__ = ("cluster", "group", "own", "proc", "run", "size", "status")
 
-    def __init__(self, cluster: Cluster, proc: int, own: WireAd) -> None:
+    def __init__(self, cluster: Cluster, proc: int, own: WireAd, size: int = 0) -> None:
         self.cluster = cluster
         self.proc = proc
         self.own = own
+        self.size = size  # of its differences, when last submitted, edited or loaded
         self.group: Group | None = None
         self.run: Run | None = None
         status = self.lookup("jobstatus")

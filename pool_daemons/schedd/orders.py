@@ -20,6 +20,7 @@ from pool_daemons.schedd import doors
 from pool_daemons.schedd.job import Cluster, Job
 from pool_daemons.schedd.privacy import Public
 from pool_daemons.schedd.queue import jobs_of
+from pool_daemons.schedd.sizes import size_of, too_large
 from pool_daemons.schedd.spool import awaits_upload, has_output
 from pool_daemons.schedd.submissions import MAX_NAMES, Submission, User, check_values, discard, is_reserved
 from pool_daemons.schedd.transfers import stream_name
@@ -61,8 +62,7 @@ class Orders:
         if link.peer.door and request.shared is not None:
             request.shared = doors.with_group(request.shared, link.peer.door)
         submission = self._submission(link)
-        others = (other for other in self.submissions.values() if other is not submission)
-        submission.held_elsewhere = sum(other.characters for other in others if other.user.uid == submission.user.uid)
+        submission.count_beside(self.submissions.values())
         submission.add(request, self.core.now)
 
     async def commit_jobs(self, link: Link, _: requests.CommitJobs) -> Done:
@@ -122,6 +122,7 @@ class Orders:
 
     async def edit(self, link: Link, request: Edit) -> Acted:
         changes = self._read_changes(link, request)
+        queue, limit = self.core.queue, self.core.settings.most_bytes_per_owner
         lifts_hold = "holdreasoncode" in map(str.lower, changes)
 
         def changes_for(job: Job) -> WireAd:
@@ -134,13 +135,18 @@ class Orders:
                 name: values.integer(job, name.lower()) + step for name, step in changes.items() if type(step) is int
             }
             wanted = changes | {name: max(-(2**31), min(total, 2**31)) for name, total in sums.items() if request.add}
-            check_values(job.own | wanted)
+            edited = job.own | wanted
+            size = size_of(edited, check_values(edited))
+            if size > job.size and queue.bytes_of[job.cluster.owner] > limit:
+                raise too_large(job.cluster.owner, limit)
+            if not request.check_only:
+                queue.resize(job, size)
             return wanted
 
         def edit_latent(cluster: Cluster) -> int:
             for job in cluster.latent or ():
                 job.own |= cluster.respelled(changes_for(job))
-                self.core.queue.changes.jobs[job] = True
+                queue.changes.jobs[job] = True
             return 0
 
         await self._check_total(link, request)

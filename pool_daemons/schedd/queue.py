@@ -1,11 +1,12 @@
 """The table of jobs, its counters, and the list of changes that the next commit must hold."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from pool_daemons.jobs.status import STATUS_COUNT
 from pool_daemons.schedd.job import Cluster, Job
+from pool_daemons.schedd.sizes import JOB_BYTES
 from pool_daemons.wire.requests import Selection
 
 
@@ -55,11 +56,20 @@ class Queue:
         self.clusters: dict[int, Cluster] = {}
         self.counts = no_counts()
         self.counts_of: defaultdict[str, list[int]] = defaultdict(no_counts)
+        self.bytes_of = Counter[str]()
         self.changes = Changes()
 
     def new_cluster_number(self) -> int:
         self.last_cluster += 1
         return self.last_cluster
+
+    def enrol(self, cluster: Cluster) -> None:
+        self.clusters[cluster.id] = cluster
+        self.bytes_of[cluster.owner] += cluster.size + room_for(cluster.jobs.values()) + room_for(cluster.latent or ())
+
+    def resize(self, job: Job, size: int) -> None:
+        self.bytes_of[job.cluster.owner] += size - job.size
+        job.size = size
 
     def add(self, job: Job) -> None:
         job.cluster.jobs[job.proc] = job
@@ -81,11 +91,13 @@ class Queue:
         del job.cluster.jobs[job.proc]
         self.changes.jobs.pop(job, None)
         self.changes.finished.append(job)
-        self.drop_if_empty(job.cluster)
+        self.let_go(job.cluster, [job])
 
-    def drop_if_empty(self, cluster: Cluster) -> None:
-        if not cluster.jobs and not cluster.latent:
-            self.clusters.pop(cluster.id, None)
+    def let_go(self, cluster: Cluster, gone: Collection[Job]) -> None:
+        """Of jobs that the cluster no longer has, and of the cluster if they were its last."""
+        self.bytes_of[cluster.owner] -= room_for(gone)
+        if not cluster.jobs and not cluster.latent and self.clusters.pop(cluster.id, None):
+            self.bytes_of[cluster.owner] -= cluster.size
 
     def holds(self, job: Job) -> bool:
         return job.cluster.jobs.get(job.proc) is job
@@ -116,6 +128,10 @@ class Queue:
         self.counts[status] += step
         cluster.counts[status] += step
         self.counts_of[cluster.owner][status] += step
+
+
+def room_for(jobs: Collection[Job]) -> int:
+    return JOB_BYTES * len(jobs) + sum(job.size for job in jobs)
 
 
 def jobs_of(cluster: Cluster, procs: list[int] | None) -> list[Job]:

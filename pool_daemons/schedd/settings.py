@@ -59,6 +59,7 @@ class Settings:
     workgroups: dict[str, list[str]] = field(default_factory=dict)
     most_jobs: int = 2**31
     most_jobs_per_owner: int = 2**31
+    most_bytes_per_owner: int = 2**62
     most_jobs_per_submission: int = 2**31
     most_local_jobs_per_owner: int = 200
     local_conditions: dict[str, Stored] = field(default_factory=dict)  # for "Local" and "Scheduler"
@@ -99,6 +100,7 @@ def read_settings(config: Config, host: str, address: str, personal: bool) -> Se
         workgroups=workgroups,
         most_jobs=config.integer("MAX_JOBS_SUBMITTED"),
         most_jobs_per_owner=config.integer("MAX_JOBS_PER_OWNER"),
+        most_bytes_per_owner=config.integer("POOL_MAX_QUEUE_MB_PER_OWNER") << 20,
         most_jobs_per_submission=config.integer("MAX_JOBS_PER_SUBMISSION"),
         most_local_jobs_per_owner=config.integer("MAX_RUNNING_SCHEDULER_JOBS_PER_OWNER"),
         local_conditions={kind: condition for kind, condition in conditions.items() if condition is not None},

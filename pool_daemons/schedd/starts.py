@@ -27,7 +27,7 @@ class Starts:
     def admit(self, cluster: Cluster) -> None:
         """A cluster that has just been submitted."""
         queue = self.core.queue
-        queue.clusters[cluster.id] = cluster
+        queue.enrol(cluster)
         queue.changes.clusters.append(cluster)
         jobs, cluster.jobs = list(cluster.jobs.values()), {}
         if self._room(cluster) < len(jobs):
@@ -40,7 +40,7 @@ class Starts:
 
     def restore(self, cluster: Cluster) -> None:
         core = self.core
-        core.queue.clusters[cluster.id] = cluster
+        core.queue.enrol(cluster)
         if cluster.latent:
             self.throttled[cluster] = None
         for job in list(cluster.jobs.values()):

@@ -16,6 +16,7 @@ from pool_daemons.jobs.status import COMPLETED, STATUS_COUNT
 from pool_daemons.jobs.stored import QUEUE_FORMAT
 from pool_daemons.schedd.job import Cluster, Job
 from pool_daemons.schedd.queue import Changes, PendingEvents, Recovered
+from pool_daemons.schedd.sizes import shared_size_of, size_of
 from pool_daemons.schedd.tally import Tally
 from pool_daemons.wire.requests import Selection
 
@@ -100,17 +101,18 @@ def is_damage(error: Exception) -> bool:
     return isinstance(error, sqlite3.DatabaseError) and not isinstance(error, sqlite3.OperationalError)
 
 
-def read_shared_ad(number: int, owner: str, record: bytes) -> tuple[Ad, bool]:
-    """With whether it is sound. If not, it is the least that a job can be listed and removed with."""
+def read_shared_ad(number: int, owner: str, record: bytes) -> tuple[Ad, int]:
+    """With its size, which is 0 if it is damaged. It is then the least that a job can be listed and removed with."""
     try:
-        return Ad.from_wire(decode_ad(record)), True
+        return Ad.from_wire(shared := decode_ad(record)), shared_size_of(shared, len(record))
     except UNREADABLE:
-        return Ad.from_wire({"ClusterId": number, "Owner": owner, "MyType": "Job", "QDate": 0}), False
+        return Ad.from_wire({"ClusterId": number, "Owner": owner, "MyType": "Job", "QDate": 0}), 0
 
 
 def read_job(cluster: Cluster, proc: int, record: bytes) -> Job | None:
     with contextlib.suppress(*UNREADABLE):
-        job = Job(cluster, proc, cluster.respelled(decode_ad(record)))
+        own = cluster.respelled(decode_ad(record))
+        job = Job(cluster, proc, own, size_of(own, len(record)))
         return job if 0 < job.status < STATUS_COUNT else None
     return None
 
@@ -211,8 +213,8 @@ class Store:
         row = self.reader.execute("SELECT uid, owner, ad FROM clusters WHERE id = ?", (number,)).fetchone()
         if row is None:
             raise sqlite3.DatabaseError(f"cluster {number} is missing")
-        ad, is_sound = read_shared_ad(number, *row[1:])
-        return Cluster(number, row[0], ad), is_sound
+        ad, size = read_shared_ad(number, *row[1:])
+        return Cluster(number, row[0], ad, size), size > 0
 
     def stage(self, rows: Rows) -> None:
         """Quick, since it touches only memory. Nothing else may use the writer until commit() has returned."""

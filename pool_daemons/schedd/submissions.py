@@ -13,6 +13,7 @@ from pool_daemons.schedd.cron import cron_fields, next_time
 from pool_daemons.schedd.job import Cluster, Job
 from pool_daemons.schedd.queue import Queue
 from pool_daemons.schedd.settings import Settings
+from pool_daemons.schedd.sizes import JOB_BYTES, shared_size_of, size_of, too_large
 from pool_daemons.schedd.substitution import FILLED_IN
 from pool_daemons.wire.requests import AddJobs
 
@@ -53,8 +54,8 @@ class Submission:
         self.queue = queue
         self.numbers: set[int] = set()
         self.clusters: dict[int, Cluster] = {}
-        self.size = self.characters = 0
-        self.held_elsewhere = 0  # characters, in the user's other open submissions
+        self.size = self.characters = self.bytes = 0
+        self.characters_elsewhere = self.bytes_elsewhere = 0  # in the user's other open submissions
         self.failure: PoolError | None = None
 
     def new_cluster(self) -> int:
@@ -63,6 +64,11 @@ class Submission:
         number = self.queue.new_cluster_number()
         self.numbers.add(number)
         return number
+
+    def count_beside(self, others: Iterable["Submission"]) -> None:
+        own = [other for other in others if other is not self and other.user.uid == self.user.uid]
+        self.characters_elsewhere = sum(other.characters for other in own)
+        self.bytes_elsewhere = sum(other.bytes for other in own)
 
     def add(self, request: AddJobs, now: float) -> None:
         if self.failure:
@@ -75,13 +81,13 @@ class Submission:
 
     def drop(self) -> None:
         discard(self.clusters.values())
-        self.clusters, self.characters = {}, 0
+        self.clusters, self.characters, self.bytes = {}, 0, 0
 
     def take(self) -> list[Cluster]:
         """The finished clusters, with their jobs. The connection may then submit again."""
         clusters, size, failure = list(self.clusters.values()), self.size, self.failure
         self.numbers -= self.clusters.keys()
-        self.clusters, self.size, self.characters, self.failure = {}, 0, 0, None
+        self.clusters, self.size, self.characters, self.bytes, self.failure = {}, 0, 0, 0, None
         if failure:
             raise failure
         try:
@@ -108,8 +114,8 @@ class Submission:
                 keys = check_names(names, len(cluster.spellings))
                 is_plain = not any(map(is_reserved, keys)) and keys.isdisjoint(IDENTITY) and "jobuniverse" not in keys
             own = cluster.respelled(differences)
-            self._count(own)
-            job = Job(cluster, len(cluster.jobs), own)
+            job = Job(cluster, len(cluster.jobs), own, size_of(own, self._count(own)))
+            self._weigh(JOB_BYTES + job.size)
             if names and not is_plain:
                 job.own = {name: value for name, value in own.items() if not is_reserved(name.lower())}
                 self._check_identity(job)
@@ -117,14 +123,22 @@ class Submission:
                 raise PoolError("a job can only be submitted idle or held", "Leave JobStatus alone.")
             cluster.jobs[job.proc] = job
 
-    def _count(self, attributes: WireAd) -> None:
-        self.characters += check_values(attributes) + ATTRIBUTE_CHARACTERS * len(attributes)
-        check_submission_size(self.characters + self.held_elsewhere)
+    def _count(self, attributes: WireAd) -> int:
+        text_bytes = check_values(attributes)
+        self.characters += text_bytes + ATTRIBUTE_CHARACTERS * len(attributes)
+        check_submission_size(self.characters + self.characters_elsewhere)
+        return text_bytes
+
+    def _weigh(self, size: int) -> None:
+        self.bytes += size
+        owner, limit = self.user.name, self.settings.most_bytes_per_owner
+        if self.queue.bytes_of[owner] + self.bytes_elsewhere + self.bytes > limit:
+            raise too_large(owner, limit)
 
     def _new(self, number: int, shared: WireAd, now: float) -> Cluster:
         settings, owner = self.settings, self.user.name
         check_names(frozenset(shared), 0)
-        self._count(shared)
+        self._weigh(size := shared_size_of(shared, self._count(shared)))
         ad = Ad.from_wire(STARTING_RECORDS)
         ad.update(Ad.from_wire({name: value for name, value in shared.items() if not is_reserved(name.lower())}))
         ad.update(ClusterId=number, Owner=owner, User=f"{owner}@{settings.uid_domain}", MyType="Job")
@@ -137,7 +151,7 @@ class Submission:
                 ad.update({"AcctGroup": groups[0], "AcctGroupUser": owner, "AccountingGroup": f"{groups[0]}.{owner}"})
         if ad.get("JobUniverse") == PARALLEL:  # as START and RANK of HTCondor's dedicated machines expect
             ad["Scheduler"] = f"DedicatedScheduler@{settings.name}"
-        cluster = Cluster(number, self.user.uid, ad)
+        cluster = Cluster(number, self.user.uid, ad, size)
         self._check_identity(Job(cluster, 0, {}))
         if "DeferralWindow" in ad and (fields := cron_fields(ad)):
             next_time(fields, now)  # raises for fields that allow no time

@@ -63,6 +63,7 @@ def check_pool(pool):
         assert not stuck, f"jobs are stuck on {schedd.host}: {stuck}"
         check_endings(schedd.host, schedd.disk, pool.witness)
         assert not schedd.disk.store.load().events and not core.claims.by_id and not core.streams.routes
+        assert not any(core.queue.bytes_of.values()), "jobs that have left still count against their owner"
         assert not core.parallel.gangs and not any(worker.runs for worker in core.workers.by_address.values())
     assert not any(pool.witness.live.values())
     for startd in pool.startds.values():

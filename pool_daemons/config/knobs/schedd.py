@@ -17,6 +17,12 @@ KNOBS = [
     Knob("SCHEDD_NAME", "", "text", "The schedd's name, in place of the host's."),
     Knob("MAX_JOBS_SUBMITTED", "2147483647", "integer", "The most jobs in the queue."),
     Knob("MAX_JOBS_PER_OWNER", "100000", "integer", "The most jobs that one user may have in the queue."),
+    Knob(
+        "POOL_MAX_QUEUE_MB_PER_OWNER",
+        "2048",
+        "integer",
+        "About the most of the schedd's memory that one user's queued jobs may take, in MiB.",
+    ),
     Knob("MAX_JOBS_PER_SUBMISSION", "20000", "integer", "The most jobs in one submission."),
     Knob(
         "MAX_RUNNING_SCHEDULER_JOBS_PER_OWNER",
