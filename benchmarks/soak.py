@@ -1,6 +1,8 @@
 """Runs mixed jobs through an eight-slot pool, and shows what each process holds along the way.
 
 Usage: soak.py [JOBS]     The default is 200,000. A row is printed after each tenth.
+
+The first and last tenths get a second row, after a rest in which the daemons do their chores of each minute.
 """
 
 import sys
@@ -13,15 +15,23 @@ from bad_days.soaking import DAEMONS, SoakedPool
 
 NAMES = [*DAEMONS, "procd", "shadow", "starter"]
 CLUSTERS_OF_A_KIND, CLUSTER_SIZE = 2, 125
+REST_SECONDS = 65
 
 
 def cell(private: int, descriptors: int, objects: int) -> str:
     return f"{private / 2**20:.1f}, {descriptors}" + (f", {objects:,}" if objects else "")
 
 
+def row(pool: SoakedPool, label: str, started: float) -> None:
+    census = pool.census()
+    total = cell(sum(census[name][0] for name in NAMES), sum(census[name][1] for name in NAMES), 0)
+    cells = " | ".join(cell(*census[name]) for name in NAMES)
+    print(f"| {pool.jobs:,}{label} | {time.monotonic() - started:.0f} | {total} | {cells} |", flush=True)
+
+
 def main(jobs: int) -> None:
     print("Private MiB, descriptors, objects\n")
-    print("| jobs | seconds |", " | ".join(NAMES), "|\n" + "|---" * (len(NAMES) + 2) + "|")
+    print("| jobs | seconds | all |", " | ".join(NAMES), "|\n" + "|---" * (len(NAMES) + 3) + "|")
     with tempfile.TemporaryDirectory() as root:
         pool, started = SoakedPool(Path(root)), time.monotonic()
         pool.start()
@@ -29,9 +39,10 @@ def main(jobs: int) -> None:
             for tenth in range(1, 11):
                 while pool.jobs < jobs * tenth / 10:
                     pool.round(CLUSTERS_OF_A_KIND, min(CLUSTER_SIZE, jobs // 160))
-                census = pool.census()
-                cells = " | ".join(cell(*census[name]) for name in NAMES)
-                print(f"| {pool.jobs:,} | {time.monotonic() - started:.0f} | {cells} |", flush=True)
+                row(pool, "", started)
+                if tenth in (1, 10):
+                    time.sleep(REST_SECONDS)
+                    row(pool, ", rested", started)
         finally:
             pool.stop()
 

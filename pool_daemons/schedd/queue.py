@@ -96,7 +96,8 @@ class Queue:
     def let_go(self, cluster: Cluster, gone: Collection[Job]) -> None:
         """Of jobs that the cluster no longer has, and of the cluster if they were its last."""
         self.bytes_of[cluster.owner] -= room_for(gone)
-        if not cluster.jobs and not cluster.latent and self.clusters.pop(cluster.id, None):
+        if not cluster.jobs and not cluster.latent and cluster.id in self.clusters:
+            del self.clusters[cluster.id]
             self.bytes_of[cluster.owner] -= cluster.size
 
     def holds(self, job: Job) -> bool:

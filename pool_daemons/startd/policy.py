@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 FOREVER = float("inf")
 DEFAULT_VACATE_SECONDS = 600
+LEAVER_SECONDS = 5
 PREEMPTED = "the machine's PREEMPT became true"
 
 
@@ -81,11 +82,17 @@ class Policy:
             allowed = values.number(slot.ad, "machinemaxvacatetime", DEFAULT_VACATE_SECONDS, run.job, core.now)
             seconds = min(allowed, values.number(run.job, "jobmaxvacatetime", allowed, slot.ad, core.now))
             run.kill_at = core.uptime + seconds
-            core.after(seconds, partial(self._review_leaver, run.scratch))  # by name, as most leave long before
+            self._watch_leaver(run)
 
-    def _review_leaver(self, scratch: str) -> None:
-        if (run := self.core.runs.by_scratch.get(scratch)) and run.claim:
+    def _watch_leaver(self, run: Run) -> None:
+        """In short steps, since a timer cannot be cancelled and most jobs leave long before they would be killed."""
+        self.core.after(min(run.kill_at - self.core.uptime, LEAVER_SECONDS), partial(self._review_leaver, run))
+
+    def _review_leaver(self, run: Run) -> None:
+        if run.claim and run.stage == "running":
             self._review_claim(run.claim)
+            if self.core.uptime < run.kill_at:
+                self._watch_leaver(run)
 
     def _holds(self, slot: Slot, key: str, job: Ad | None = None, default: bool = False) -> bool:
         return values.flag(slot.ad, key, default, job, self.core.now)
