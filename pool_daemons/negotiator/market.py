@@ -216,6 +216,7 @@ class Market:
             for shape in known.keys() & gone:
                 del known[shape]
                 self._verdict_count -= 1
+        self._verdicts = {key: known for key, known in self._verdicts.items() if known}
 
     def pass_time(self) -> None:
         """Have everything that mentions the time judged again."""
