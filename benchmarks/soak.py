@@ -1,8 +1,8 @@
 """Runs mixed jobs through an eight-slot pool, and shows what each process holds along the way.
 
-Usage: soak.py [JOBS]     The default is 200,000. A row is printed after each tenth.
+Usage: soak.py [JOBS]     The default is 200,000. A row is printed after every 20,000.
 
-The first and last tenths get a second row, after a rest in which the daemons do their chores of each minute.
+The first row and every tenth are repeated after a rest in which the daemons do their chores of each minute.
 """
 
 import sys
@@ -15,7 +15,7 @@ from bad_days.soaking import DAEMONS, SoakedPool
 
 NAMES = [*DAEMONS, "procd", "shadow", "starter"]
 CLUSTERS_OF_A_KIND, CLUSTER_SIZE = 2, 125
-REST_SECONDS = 65
+ROW_JOBS, REST_SECONDS = 20_000, 65
 
 
 def cell(private: int, descriptors: int, objects: int) -> str:
@@ -36,11 +36,11 @@ def main(jobs: int) -> None:
         pool, started = SoakedPool(Path(root)), time.monotonic()
         pool.start()
         try:
-            for tenth in range(1, 11):
-                while pool.jobs < jobs * tenth / 10:
-                    pool.round(CLUSTERS_OF_A_KIND, min(CLUSTER_SIZE, jobs // 160))
+            for number, goal in enumerate(range(ROW_JOBS, jobs + ROW_JOBS, ROW_JOBS), 1):
+                while pool.jobs < min(goal, jobs):
+                    pool.round(CLUSTERS_OF_A_KIND, CLUSTER_SIZE)
                 row(pool, "", started)
-                if tenth in (1, 10):
+                if number == 1 or number % 10 == 0:
                     time.sleep(REST_SECONDS)
                     row(pool, ", rested", started)
         finally:

@@ -61,7 +61,7 @@ class SoakedPool(Pool):
         names = []
         for kind, count in [(kind, size) for kind in KINDS] * clusters_of_a_kind + [(kind, 1) for kind in ODD_KINDS]:
             self.serial, self.jobs = self.serial + 1, self.jobs + count
-            text = kind.format(serial=self.serial, memory=100 + self.serial % 300, group=self.serial % 3)
+            text = kind.format(serial=self.serial, memory=100 + self.serial * 101 % 300, group=self.serial % 3)
             names.append(self.write(f"{self.serial}.sub", f"{text}\nlog = job.log\nqueue {count}\n"))
         for name in names:
             self.run("condor_submit", name)
