@@ -9,6 +9,7 @@ from pool_daemons.config.lines import read_text
 from pool_daemons.dagman import reports
 from pool_daemons.dagman.files import replace_file
 from pool_daemons.dagman.outline import SHAPE, STATES, Outline
+from pool_daemons.errors import PassingError, PoolError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -40,7 +41,7 @@ class Progress:
         if self._wants("graph", attributes):
             changes |= self._graph()
         if changes:
-            self.schedd.publish(changes)
+            self._publish(changes)
         if self._wants("log", list(self.flow.counts)):
             self.flow.notes += reports.progress(self.flow)
         if dag.status_file and self._wants("status", (attributes, self.flow.exit_code)):
@@ -55,6 +56,16 @@ class Progress:
             return False
         self.shown[place] = progress
         return True
+
+    def _publish(self, changes: dict[str, int | str]) -> None:
+        try:
+            self.schedd.publish(changes)
+        except PassingError:
+            raise
+        except PoolError as error:
+            self.outline = None  # its shape may have been among the changes
+            if self._wants("refusal", error.cause):
+                self.flow.notes.append(f"Warning: condor_q cannot show this DAG's progress: {error}")
 
     def _graph(self) -> dict[str, str]:
         attributes = {}

@@ -137,7 +137,7 @@ class Orders:
             wanted = changes | {name: max(-(2**31), min(total, 2**31)) for name, total in sums.items() if request.add}
             edited = job.own | wanted
             size = size_of(edited, check_values(edited))
-            if size > job.size and queue.bytes_of[job.cluster.owner] > limit:
+            if queue.bytes_of[job.cluster.owner] > limit and size > size_of(job.own, check_values(job.own)):
                 raise too_large(job.cluster.owner, limit)
             if not request.check_only:
                 queue.resize(job, size)

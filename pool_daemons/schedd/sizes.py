@@ -3,7 +3,7 @@
 from pool_daemons.classad import WireAd
 from pool_daemons.errors import PoolError
 
-JOB_BYTES, CLUSTER_BYTES, ATTRIBUTE_BYTES = 512, 2048, 32
+JOB_BYTES, CLUSTER_BYTES, ATTRIBUTE_BYTES = 512, 6144, 32
 USUAL_EXPRESSION_CHARACTERS = 4096  # of a cluster; the usual ones are parsed once for all clusters
 PARSED_GROWTH = 64
 

@@ -4,6 +4,8 @@ import pytest
 from limits.conftest import capped
 from pools import until
 
+from pool_daemons.dagman.outline import STATES
+
 pytestmark = [pytest.mark.slow, pytest.mark.ci]
 
 LIMIT_MB, KNOB = 48, "POOL_MAX_QUEUE_MB_PER_OWNER"
@@ -59,3 +61,17 @@ def test_edits_count_and_may_always_shrink_a_job(pool):
     assert fill(pool, "queue") == 0
     pool.run("condor_qedit", cluster, "First", "0")
     pool.submit("executable = /bin/true").wait()
+
+
+def test_a_dag_carries_on_when_its_owner_passes_the_limit(pool):
+    pool.script("node.sh", 'touch "$WORK/started"; await "$1"')
+    pool.write("node.sub", "executable = node.sh\narguments = go\nqueue\n")
+    pool.write("job.dag", "JOB only node.sub\n")
+    pool.run("condor_submit_dag", "job.dag")
+    until((pool.work / "started").exists)
+    cluster = pool.submit(f"{HELD_JOB}queue 600")
+    assert KNOB in pool.run("condor_qedit", cluster, "Note", f'"{"x" * 100_000}"', check=False).stderr
+    pool.run("condor_qedit", "1", STATES, "0")  # so that its next edit is longer
+    pool.write("go")
+    assert until(lambda: pool.rows("condor_history", "1", "-af", "ExitCode")) == [["0"]]
+    assert "cannot show this DAG's progress" in pool.read("job.dag.dagman.out")
