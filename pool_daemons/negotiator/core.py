@@ -119,6 +119,7 @@ class Matchmaker:
                 return
             shape = self._shapes.of(demand)
             self.slots.also_read(shape.reads)
+            self.ledger.vouch_for(demand.submitter)
             group = Group(schedd, demand, shape, self.ledger.submitter(demand.submitter))
             schedd.groups[demand.group] = group
             self._shapes.groups[shape][group] = None

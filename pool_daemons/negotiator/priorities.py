@@ -63,10 +63,12 @@ def change_account(ledger: Ledger, request: SetPriority, now: float) -> None:
     elif request.change == "factor":
         check_setting(request, "priority factor", 1)
         ledger.account(name).factor = request.value
+        ledger.vouch_for(name)
     elif request.change == "priority":
         check_setting(request, "real priority", BEST_PRIORITY)
         account = ledger.account(name)
         account.priority, account.updated = request.value, now
+        ledger.vouch_for(name)
     elif name not in ledger.accounts:
         fix = did_you_mean(name, list(ledger.accounts)) or "`condor_userprio -allusers` lists them."
         raise PoolError(f"there is no account for {name}", fix)

@@ -10,6 +10,7 @@ from pool_daemons.negotiator.quotas import Branch, Holder, QuotaTree
 
 # Priorities drift all the time. Without this margin, claims would change hands for no real gain.
 MARGIN = 1.02
+MOST_HEARSAY, LONGEST_HEARSAY = 1000, 1000  # accounts that hold nothing and that only slots have named; characters
 
 
 class Submitter(Holder):
@@ -37,6 +38,7 @@ class Ledger:
         self.eased = False  # something that was refused may now be allowed
         self._pool_weight = 0.0
         self._unposted: dict[Holder, None] = {}
+        self._hearsay: dict[str, Submitter] = {}  # oldest first
         self.tree = QuotaTree(policy)
         self.configure(policy)
 
@@ -55,6 +57,22 @@ class Ledger:
         if name not in self.submitters:
             self._enrol(self.submitters.setdefault(name, Submitter(name)))
         return self.submitters[name]
+
+    def claimant(self, name: str) -> Submitter:
+        """The submitter that a slot names. A worker may have made it up."""
+        if name not in self.submitters and name not in self.accounts:
+            self._hearsay[name] = self.submitter(name)
+        return self.submitter(name)
+
+    def vouch_for(self, name: str) -> None:
+        self._hearsay.pop(name, None)
+
+    def _forget_hearsay(self) -> None:
+        idle = [name for name, submitter in self._hearsay.items() if not submitter.slots]
+        kept = [name for name in idle if len(name) <= LONGEST_HEARSAY][-MOST_HEARSAY:]
+        for name in set(idle).difference(kept):
+            del self._hearsay[name], self.submitters[name]
+            self.accounts.pop(name, None)
 
     def _enrol(self, submitter: Submitter) -> None:
         submitter.path = self.tree.path(submitter.name)
@@ -101,6 +119,7 @@ class Ledger:
 
     def post_all(self, now: float) -> None:
         self.post(now)
+        self._forget_hearsay()
         for account in self.accounts.values():
             account.advance(now, self.policy.half_life)
 

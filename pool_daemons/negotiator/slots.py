@@ -112,7 +112,7 @@ class Slots:
         old = self._end_claim(name)
         if not ad.text("publicclaimid") or ad.get("partitionableslot") is True:
             return
-        submitter = self._ledger.submitter(ad.text("accountinggroup"))
+        submitter = self._ledger.claimant(ad.text("accountinggroup"))
         claim = Claim(name, ad, Charge(submitter, weight_of(ad), parse_limits(ad.text("concurrencylimits"))))
         self._ledger.charge(claim.charge)
         self._claims[name] = claim

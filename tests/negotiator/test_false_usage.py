@@ -5,8 +5,11 @@ import random
 import pytest
 from negotiator.model import Feed, slot_ad
 
+from pool_daemons.negotiator.priorities import change_account
+from pool_daemons.negotiator.shares import MOST_HEARSAY
 from pool_daemons.negotiator.store import encode_accounts, read_accounts
 from pool_daemons.wire.matching import AdChange, Advertise
+from pool_daemons.wire.requests import SetPriority
 
 ABSURD = [1e308, 1e20, 2**63 - 1, -1e308, -5]
 
@@ -34,3 +37,20 @@ def test_the_books_are_right_again_once_a_lying_worker_has_gone(seed, tmp_path):
     assert (ledger.submitter("ada@test").weight, feed.core.slots.weight, ledger.limits_in_use) == (3, 3, {"licence": 1})
     (tmp_path / "accounts").write_bytes(encode_accounts(ledger.accounts))
     assert read_accounts(tmp_path / "accounts").keys() == ledger.accounts.keys()
+
+
+def test_made_up_names_do_not_pile_up_or_push_real_accounts_out():
+    feed = Feed()
+    ledger = feed.core.ledger
+    feed.slot("slot1@honest", **claimed("honest", 1, AccountingGroup="running@test"))
+    made_up = [f"{number}@test" for number in range(3 * MOST_HEARSAY)]
+    for name in ["queued@test", "favoured@test", *made_up, "x" * 100_000]:
+        feed.slot("slot1@liar", **claimed("liar", 1, AccountingGroup=name))
+        feed.decide(after=1)
+    feed.recount(feed.want({"Requirements": False}, user="queued@test"), 0, 0)
+    change_account(ledger, SetPriority("factor", "favoured@test", 2), feed.now)
+    feed.core.advertise(Advertise([AdChange("Machine", "slot1@liar", gone=True)]))
+    ledger.post_all(feed.now)
+    kept = {"running@test", "queued@test", "favoured@test", *made_up[-MOST_HEARSAY:]}
+    assert ledger.accounts.keys() == kept >= ledger.submitters.keys()
+    assert ledger.accounts["queued@test"].slot_seconds == 1 and ledger.accounts["favoured@test"].factor == 2
