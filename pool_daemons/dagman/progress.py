@@ -33,6 +33,7 @@ class Progress:
         self.due: dict[str, float] = {}
         self.picture_number = 0
         self.outline: Outline | None = None
+        self.is_shape_shown = False
 
     def show(self) -> None:
         """Update whatever is out of date and due; once the DAG is over, everything is due."""
@@ -60,18 +61,17 @@ class Progress:
     def _publish(self, changes: dict[str, int | str]) -> None:
         try:
             self.schedd.publish(changes)
+            self.is_shape_shown |= SHAPE in changes
         except PassingError:
             raise
         except PoolError as error:
-            self.outline = None  # its shape may have been among the changes
             if self._wants("refusal", error.cause):
                 self.flow.notes.append(f"Warning: condor_q cannot show this DAG's progress: {error}")
 
     def _graph(self) -> dict[str, str]:
-        attributes = {}
         if self.outline is None:  # made only now, so that the first nodes do not wait for it
             self.outline = Outline(self.dag)
-            attributes[SHAPE] = self.outline.shape
+        attributes = {} if self.is_shape_shown else {SHAPE: self.outline.shape}
         began = time.monotonic()
         attributes[STATES] = self.outline.states(self.flow)
         self.due["graph"] = began + (time.monotonic() - began) * TIME_SHARE
