@@ -102,8 +102,7 @@ class Actions:
         return True
 
     def edit(self, job: Job, changes: WireAd) -> bool:
-        job.own |= job.cluster.respelled(changes)
-        self.core.queue.save(job)
+        self.core.queue.edit(job, changes)
         self.core.starts.refile(job)
         self.core.policy.review(job, may_release=True)
         return True

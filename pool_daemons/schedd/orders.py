@@ -135,18 +135,14 @@ class Orders:
                 name: values.integer(job, name.lower()) + step for name, step in changes.items() if type(step) is int
             }
             wanted = changes | {name: max(-(2**31), min(total, 2**31)) for name, total in sums.items() if request.add}
-            edited = job.own | wanted
-            size = size_of(edited, check_values(edited))
-            if queue.bytes_of[job.cluster.owner] > limit and size > size_of(job.own, check_values(job.own)):
+            check_values(edited := job.own | wanted)
+            if queue.bytes_of[job.cluster.owner] > limit and size_of(edited) > size_of(job.own):
                 raise too_large(job.cluster.owner, limit)
-            if not request.check_only:
-                queue.resize(job, size)
             return wanted
 
         def edit_latent(cluster: Cluster) -> int:
             for job in cluster.latent or ():
-                job.own |= cluster.respelled(changes_for(job))
-                queue.changes.jobs[job] = True
+                queue.edit(job, changes_for(job), is_latent=True)
             return 0
 
         await self._check_total(link, request)

@@ -4,9 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 
+from pool_daemons.classad import WireAd
 from pool_daemons.jobs.status import STATUS_COUNT
 from pool_daemons.schedd.job import Cluster, Job
-from pool_daemons.schedd.sizes import JOB_BYTES
+from pool_daemons.schedd.sizes import JOB_BYTES, size_of
 from pool_daemons.wire.requests import Selection
 
 
@@ -67,9 +68,11 @@ class Queue:
         self.clusters[cluster.id] = cluster
         self.bytes_of[cluster.owner] += cluster.size + room_for(cluster.jobs.values()) + room_for(cluster.latent or ())
 
-    def resize(self, job: Job, size: int) -> None:
-        self.bytes_of[job.cluster.owner] += size - job.size
-        job.size = size
+    def edit(self, job: Job, changes: WireAd, is_latent: bool = False) -> None:
+        job.own |= job.cluster.respelled(changes)
+        before, job.size = job.size, size_of(job.own)
+        self.bytes_of[job.cluster.owner] += job.size - before
+        self.changes.jobs[job] = is_latent
 
     def add(self, job: Job) -> None:
         job.cluster.jobs[job.proc] = job

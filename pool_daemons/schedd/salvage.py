@@ -23,7 +23,7 @@ from pool_daemons.schedd.store import (
     create,
     decode_ad,
     encode,
-    read_shared_ad,
+    read_cluster,
 )
 from pool_daemons.schedd.tally import Tally
 
@@ -71,7 +71,7 @@ def _rebuild(damaged: Path, fresh: Path, tally: Tally) -> list[str]:
         new.executemany("INSERT OR IGNORE INTO clusters VALUES (?, ?, ?, ?)", wreck.rows("clusters", "id"))
         new.executemany("INSERT OR IGNORE INTO history VALUES (?, ?, ?, ?)", wreck.rows("history", "id"))
         new.executemany("INSERT OR IGNORE INTO pending_events VALUES (?, ?, ?)", wreck.rows("pending_events", "id"))
-        clusters = new.execute("SELECT id, owner, ad FROM clusters")
+        clusters = new.execute("SELECT * FROM clusters")
         for cluster in clusters:
             new.executemany("INSERT OR IGNORE INTO jobs VALUES (?, ?, ?, ?)", wreck.jobs_of(*cluster))
         last = wreck.value("SELECT seq FROM sqlite_sequence WHERE name = 'clusters'") or 0
@@ -155,9 +155,9 @@ class Wreck:
                 yield row[1:]
                 position = last_read = row[0] + 1
 
-    def jobs_of(self, cluster: int, owner: str, ad: bytes) -> Iterator[tuple[Any, ...]]:
+    def jobs_of(self, cluster: int, uid: int, owner: str, ad: bytes) -> Iterator[tuple[Any, ...]]:
         """One whose row is lost gets an empty record, which the schedd holds as damaged."""
-        size = values.integer(read_shared_ad(cluster, owner, ad)[0], "totalsubmitprocs")
+        size = values.integer(read_cluster(cluster, uid, owner, ad)[0].ad, "totalsubmitprocs")
         if not size:
             yield from self.rows("jobs", "proc", f"cluster = {cluster}")
         for proc in range(size):

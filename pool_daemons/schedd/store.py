@@ -101,18 +101,19 @@ def is_damage(error: Exception) -> bool:
     return isinstance(error, sqlite3.DatabaseError) and not isinstance(error, sqlite3.OperationalError)
 
 
-def read_shared_ad(number: int, owner: str, record: bytes) -> tuple[Ad, int]:
-    """With its size, which is 0 if it is damaged. It is then the least that a job can be listed and removed with."""
+def read_cluster(number: int, uid: int, owner: str, record: bytes) -> tuple[Cluster, bool]:
+    """And whether its ad is sound. If not, it has the least that a job can be listed and removed with."""
     try:
-        return Ad.from_wire(shared := decode_ad(record)), shared_size_of(shared, len(record))
+        return Cluster(number, uid, Ad.from_wire(shared := decode_ad(record)), shared_size_of(shared)), True
     except UNREADABLE:
-        return Ad.from_wire({"ClusterId": number, "Owner": owner, "MyType": "Job", "QDate": 0}), 0
+        least: WireAd = {"ClusterId": number, "Owner": owner, "MyType": "Job", "QDate": 0}
+        return Cluster(number, uid, Ad.from_wire(least)), False
 
 
 def read_job(cluster: Cluster, proc: int, record: bytes) -> Job | None:
     with contextlib.suppress(*UNREADABLE):
         own = cluster.respelled(decode_ad(record))
-        job = Job(cluster, proc, own, size_of(own, len(record)))
+        job = Job(cluster, proc, own, size_of(own))
         return job if 0 < job.status < STATUS_COUNT else None
     return None
 
@@ -213,8 +214,7 @@ class Store:
         row = self.reader.execute("SELECT uid, owner, ad FROM clusters WHERE id = ?", (number,)).fetchone()
         if row is None:
             raise sqlite3.DatabaseError(f"cluster {number} is missing")
-        ad, size = read_shared_ad(number, *row[1:])
-        return Cluster(number, row[0], ad, size), size > 0
+        return read_cluster(number, *row)
 
     def stage(self, rows: Rows) -> None:
         """Quick, since it touches only memory. Nothing else may use the writer until commit() has returned."""

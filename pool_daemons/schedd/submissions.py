@@ -113,8 +113,8 @@ class Submission:
                 names |= differences.keys()
                 keys = check_names(names, len(cluster.spellings))
                 is_plain = not any(map(is_reserved, keys)) and keys.isdisjoint(IDENTITY) and "jobuniverse" not in keys
-            own = cluster.respelled(differences)
-            job = Job(cluster, len(cluster.jobs), own, size_of(own, self._count(own)))
+            self._count(own := cluster.respelled(differences))
+            job = Job(cluster, len(cluster.jobs), own, size_of(own))
             self._weigh(JOB_BYTES + job.size)
             if names and not is_plain:
                 job.own = {name: value for name, value in own.items() if not is_reserved(name.lower())}
@@ -123,11 +123,9 @@ class Submission:
                 raise PoolError("a job can only be submitted idle or held", "Leave JobStatus alone.")
             cluster.jobs[job.proc] = job
 
-    def _count(self, attributes: WireAd) -> int:
-        text_bytes = check_values(attributes)
-        self.characters += text_bytes + ATTRIBUTE_CHARACTERS * len(attributes)
+    def _count(self, attributes: WireAd) -> None:
+        self.characters += check_values(attributes) + ATTRIBUTE_CHARACTERS * len(attributes)
         check_submission_size(self.characters + self.characters_elsewhere)
-        return text_bytes
 
     def _weigh(self, size: int) -> None:
         self.bytes += size
@@ -138,7 +136,8 @@ class Submission:
     def _new(self, number: int, shared: WireAd, now: float) -> Cluster:
         settings, owner = self.settings, self.user.name
         check_names(frozenset(shared), 0)
-        self._weigh(size := shared_size_of(shared, self._count(shared)))
+        self._count(shared)
+        self._weigh(size := shared_size_of(shared))
         ad = Ad.from_wire(STARTING_RECORDS)
         ad.update(Ad.from_wire({name: value for name, value in shared.items() if not is_reserved(name.lower())}))
         ad.update(ClusterId=number, Owner=owner, User=f"{owner}@{settings.uid_domain}", MyType="Job")
