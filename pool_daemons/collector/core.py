@@ -3,7 +3,8 @@
 import re
 from collections.abc import Hashable, Iterator
 
-from pool_daemons.classad import Ad, from_wire
+from pool_daemons.classad import Ad
+from pool_daemons.collector.room import Key, Room
 from pool_daemons.errors import PoolError
 from pool_daemons.wire.address import Address
 from pool_daemons.wire.identity import Peer
@@ -19,10 +20,7 @@ ROLE_TO_ADVERTISE = {
     "Storage": "checkpoint",
     "DaemonMaster": "",
 }
-MAX_ADS_PER_MEMBER = 20_000
 NOT_IN_NAMES = re.compile(r"[\s='\0]")
-
-Key = tuple[str, str, str]  # kind, name, host: two schedds may each have a submitter of one name
 
 
 class Directory:
@@ -30,15 +28,15 @@ class Directory:
         self.ads: dict[Key, Ad] = {}
         self.senders: dict[Key, Hashable] = {}
         self.sent_by: dict[Hashable, set[Key]] = {}
+        self.rooms: dict[str, Room] = {}
 
     def apply(self, sender: Hashable, peer: Peer, changes: list[AdChange], now: float) -> list[AdChange]:
-        """Returns the changes to slots. Raises, with nothing changed, if the peer speaks for anyone else."""
+        """Returns the changes to slots. Raises, with nothing changed, if the peer oversteps."""
         for change in changes:
             check(change, peer)
-        parsed = [{name: from_wire(value) for name, value in change.attributes.items()} for change in changes]
+        room = self.rooms.get(peer.host) or self.rooms.setdefault(peer.host, Room(peer.host))
+        parsed = room.admit(changes)
         own = self.sent_by.setdefault(sender, set())
-        if len(own) > MAX_ADS_PER_MEMBER:
-            raise PoolError(f"{peer} has more than {MAX_ADS_PER_MEMBER} ads")
         slot_changes = []
         for change, attributes in zip(changes, parsed, strict=True):
             key = (change.kind, change.name, peer.host)
@@ -56,6 +54,7 @@ class Directory:
                 ad.pop(name, None)
             ad.update(attributes)
             ad["LastHeardFrom"] = int(now)
+            room.keep(key, ad, change)
             if change.kind == SLOT:
                 slot_changes.append(change)
         return slot_changes
@@ -80,6 +79,7 @@ class Directory:
 
     def _remove(self, key: Key) -> list[AdChange]:
         del self.ads[key]
+        self.rooms[key[2]].remove(key)
         self.sent_by[self.senders.pop(key)].discard(key)
         return [AdChange(SLOT, key[1], gone=True)] if key[0] == SLOT else []
 

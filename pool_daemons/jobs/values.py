@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from pool_daemons.classad import Scope, Value
 
 LARGEST = 2.0**62
+LONGEST_IN_SLOT = 10_000  # characters, or jobs could use up their host's room in the collector
 
 
 def value(ad: Scope, key: str, target: Scope | None = None, now: float | None = None) -> Value | None:
@@ -33,6 +34,12 @@ def integer(ad: Scope, key: str, default: int = 0) -> int:
 def flag(ad: Scope, key: str, default: bool = False, target: Scope | None = None, now: float | None = None) -> bool:
     found = value(ad, key, target, now)
     return is_true(found) if isinstance(found, int | float) else default
+
+
+def concurrency_limits(job: Scope, slot: Scope, now: float) -> str:
+    """As the slot's ad shows them."""
+    found = value(job, "concurrencylimits", slot, now)
+    return found[:LONGEST_IN_SLOT] if isinstance(found, str) else ""
 
 
 def names(ad: Scope, key: str) -> list[str]:

@@ -66,7 +66,7 @@ class Matchmaker:
         self.reconsider()
         for stored in (policy.preemption_requirements, policy.preemption_rank):
             if isinstance(stored, Expr):
-                self.slots.job_names.update(name for scope, name in stored.references if scope != "my")
+                self.slots.vocabulary.names.update(name for scope, name in stored.references if scope != "my")
 
     def reconsider(self) -> None:
         """Priorities or policy have changed."""
@@ -249,9 +249,9 @@ class Matchmaker:
             self.slots.read_only({name for shape in self._shapes.groups for name in shape.reads})
 
     def _tell_significant(self) -> None:
-        if len(self.slots.job_names) != self._names_sifted:
-            self._names_sifted = len(self.slots.job_names)
-            names = self.slots.job_names.difference(ALWAYS_SIGNIFICANT)
+        if len(self.slots.vocabulary.names) != self._names_sifted:
+            self._names_sifted = len(self.slots.vocabulary.names)
+            names = self.slots.vocabulary.names.difference(ALWAYS_SIGNIFICANT)
             self._significant = sorted(name for name in names if not name.startswith("request"))
         for schedd in self.schedds.values():
             # One at a time, since a schedd may answer several with a single Regrouped.

@@ -93,6 +93,9 @@ class Negotiator(Daemon):
         for link, message in self.core.decide(now):
             cast(Link, link).send(message)
             lines += self.describe(link, message)
+        if warnings := self.core.slots.vocabulary.warnings:
+            lines += warnings
+            warnings.clear()
         if lines:
             self.loop.call_soon(self.log.write, *lines)  # after the messages have left
         wake = self.core.next_wake()

@@ -24,6 +24,7 @@ from pool_daemons.negotiator.resources import (
 )
 from pool_daemons.negotiator.shares import Charge, Ledger, Submitter, tidy
 from pool_daemons.negotiator.verdicts import POST_RANK, PRE_RANK
+from pool_daemons.negotiator.vocabulary import Vocabulary
 from pool_daemons.wire.matching import AdChange
 
 Key = TypeVar("Key")
@@ -67,7 +68,7 @@ class Slots:
         self.claims_of: dict[Submitter, dict[Claim, None]] = {}
         self.idle_claims: dict[Claim, None] = {}
         self.lowest_rank = float("inf")  # no claim has a lower CurrentRank
-        self.job_names: set[str] = set()  # what slots read of jobs
+        self.vocabulary = Vocabulary()
         self.weight = 0.0
         self._ledger = ledger
         self._on_claim = on_claim
@@ -294,8 +295,10 @@ class Slots:
             look = view
             reads.add(EVERYTHING)
         slot.reads |= reads | post_reads
-        self.job_names |= job_names
-        market.place(look, (-post_rank, view.number("slotid"), slot.name))
+        if self.vocabulary.learn(job_names, view.text("machine")):
+            market.place(look, (-post_rank, view.number("slotid"), slot.name))
+        else:
+            market.withdraw(slot.name)
 
 
 def discard(table: dict[Key, dict[Item, Value]], key: Key, item: Item) -> None:

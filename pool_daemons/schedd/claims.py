@@ -177,9 +177,8 @@ class Claims:
             return False
         if group.key == claim.group.key and not group.volatile:
             return True
-        limits = values.value(job, "concurrencylimits", slot, now)
         return (
-            (limits if isinstance(limits, str) else "") == values.text(slot, "concurrencylimits")
+            values.concurrency_limits(job, slot, now) == values.text(slot, "concurrencylimits")
             and (group.needs == claim.group.needs or not values.flag(slot, "dynamicslot"))
             and values.flag(job, "requirements", False, slot, now)
             and values.flag(slot, "requirements", False, job, now)

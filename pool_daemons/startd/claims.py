@@ -142,9 +142,9 @@ class Claims:
         self.by_id[claim.id] = schedd.claims[claim.id] = claim
         user = f"{request.owner}@{request.uid_domain}"
         rank = float(values.number(slot.ad, "rank", 0, job, core.now))
-        limits = values.value(job, "concurrencylimits", slot.ad, core.now)
-        facts = (claim.id, user, user, request.submitter, schedd.name, schedd.host, rank)
-        slot.ad.update(zip(CLAIM_ATTRIBUTES, (*facts, limits if isinstance(limits, str) else ""), strict=True))
+        limits = values.concurrency_limits(job, slot.ad, core.now)
+        facts = (claim.id, user, user, request.submitter, schedd.name, schedd.host, rank, limits)
+        slot.ad.update(zip(CLAIM_ATTRIBUTES, facts, strict=True))
         slot.ad_text = b""
         slots.enter(slot, "Claimed", "Idle", core.now)
         self.settled.append(claim.id)

@@ -294,7 +294,7 @@ class Runs:
         ad.update(zip(JOB_ATTRIBUTES, (*facts, *numbers), strict=True))
         for name in self.core.settings.copied_job_attributes:
             if name not in ad and isinstance(found := values.value(job, name.lower()), int | float | str):
-                ad[name] = found
+                ad[name] = found[: values.LONGEST_IN_SLOT] if isinstance(found, str) else found
         ad["CurrentRank"] = float(values.number(ad, "rank", 0, job, now))
         self.core.slots.enter(claim.slot, "Claimed", "Busy", now)
 

@@ -153,6 +153,13 @@ PROOFS = {
         "a_worker_gets_no_more_room_in_a_daemon_by_making_up_users",
         "",
     ),
+    "a worker: fill a daemon's memory with ads": (
+        "",
+        "a_workers_growing_ad_is_refused_before_it_is_too_large_to_pass_on"
+        " a_workers_ads_share_one_limit_over_all_its_connections a_machine_may_read_only_so_much_of_jobs"
+        " made_up_names_do_not_pile_up_or_push_real_accounts_out",
+        "",
+    ),
     "a worker: report false usage": (
         "",
         "a_workers_false_usage_can_be_traced_and_undone the_books_are_right_again_once_a_lying_worker_has_gone",

@@ -251,3 +251,19 @@ def test_a_worker_gets_no_more_room_in_a_daemon_by_making_up_users(site, rogue):
         with pytest.raises(PoolError, match=f"{rogue.name} with its users would take over 512 MiB"):
             line.receive()
         assert Ours(site.head, "ada").slots()
+
+
+def test_a_workers_growing_ad_is_refused_before_it_is_too_large_to_pass_on(site, rogue):
+    collector = rogue.advertise("Machine", name := f"slot1@{rogue.name}")
+    for number in range(8):
+        collector.tell("Advertise", changes=[rogue.change("Machine", name, {f"Part{number}": "x" * 2**20})])
+    with pytest.raises(PoolError, match=f"the ad of {name} would be over 8 MiB"), collector:
+        collector.receive()
+    until(lambda: {slot["Machine"] for slot in site.root.slots()} == {"worker.pool.test"})
+
+
+def test_a_workers_ads_share_one_limit_over_all_its_connections(site, rogue):
+    with pytest.raises(PoolError, match=f"the ads of {rogue.name} would take over 512 MiB"):
+        for number in range(100):
+            rogue.advertise("DaemonMaster", f"{number}@{rogue.name}", Bulk="x" * 7 * 2**20)
+    assert site.output_of("ada", "echo ran") == "ran\n"

@@ -47,6 +47,11 @@ jobs.log_reader:MAX_EVENT_BYTES
 config.lines:MAX_FILE_CHARACTERS dag.statements:MAX_NODES dag.statements:MAX_FILES
 config.lines:MAX_DEPTH
 dag.reader:MAX_MENTIONS
+collector.room:MAX_AD_BYTES
+collector.room:MAX_ADS collector.room:MAX_HOST_BYTES
+jobs.values:LONGEST_IN_SLOT
+negotiator.vocabulary:MOST_NAMES negotiator.vocabulary:NAME_CHARACTERS
+negotiator.shares:MOST_HEARSAY negotiator.shares:LONGEST_HEARSAY
 wire.framing:MAX_FRAME_BYTES
 wire.tls:HANDSHAKE_SECONDS
 POOL_MAX_CONNECTIONS_PER_PEER

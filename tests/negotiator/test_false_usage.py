@@ -3,7 +3,7 @@
 import random
 
 import pytest
-from negotiator.model import Feed, slot_ad
+from negotiator.model import Feed, expr, job_ad, slot_ad
 
 from pool_daemons.negotiator.priorities import change_account
 from pool_daemons.negotiator.shares import MOST_HEARSAY
@@ -54,3 +54,20 @@ def test_made_up_names_do_not_pile_up_or_push_real_accounts_out():
     kept = {"running@test", "queued@test", "favoured@test", *made_up[-MOST_HEARSAY:]}
     assert ledger.accounts.keys() == kept >= ledger.submitters.keys()
     assert ledger.accounts["queued@test"].slot_seconds == 1 and ledger.accounts["favoured@test"].factor == 2
+
+
+@pytest.mark.parametrize(("stem", "at_once"), [("Name", 500), ("Long" * 1000, 6)], ids=["many", "long"])
+def test_a_machine_may_read_only_so_much_of_jobs(stem, at_once):
+    feed = Feed()
+    for turn in range(20):
+        reads = ", ".join(f"TARGET.{stem}{turn}_{number}" for number in range(at_once))
+        feed.slot("slot1@greedy", **slot_ad("greedy", START=expr(f"size({{{reads}}}) > 0")))
+        feed.decide()
+    vocabulary = feed.core.slots.vocabulary
+    assert 3 * at_once <= len(vocabulary.names) <= 4 * at_once + 10
+    assert ["slots of greedy get no jobs" in warning for warning in vocabulary.warnings] == [True]
+    feed.slot("slot1@modest", **slot_ad("modest", START=expr("TARGET.Welcome")))
+    feed.want(job_ad(Welcome=True), idle=2)
+    assert feed.offered() == ["slot1@modest"]
+    feed.slot("slot1@greedy", START=True)
+    assert feed.offered() == ["slot1@greedy"]
