@@ -6,6 +6,8 @@ import os
 import signal
 import time
 
+from pool_daemons.descriptors import memory_file
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from subprocess import Popen
@@ -31,7 +33,7 @@ class Scripts:
         script, directory = node.scripts[order.kind], os.path.join(self.directory, node.directory)
         capture, streams = None, script.debug[1] if script.debug else ""
         try:
-            capture = os.memfd_create("script output") if streams else None
+            capture = memory_file("script output") if streams else None
             process = Popen(
                 [os.path.join(directory, script.program), *order.arguments],
                 cwd=directory,

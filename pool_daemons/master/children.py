@@ -11,6 +11,7 @@ from pool_daemons.daemon.child import INHERIT, MANNERS, OBEYED_SIGNALS
 from pool_daemons.daemon.fallback import Fallback
 from pool_daemons.daemon.process import name_process
 from pool_daemons.daemon.service import Service
+from pool_daemons.descriptors import memory_file
 from pool_daemons.master.processes import fork, listen_unix
 from pool_daemons.wire.address import excuse_file
 
@@ -40,7 +41,7 @@ class Child:
         self.failures = 0
         self.listener: socket.socket | None = None
         self.line: socket.socket | None = None
-        self.fallback = os.memfd_create(name)
+        self.fallback = memory_file(name)
         self.complaint = ""  # about the configuration that it was last told to read
         self.handing_over = asyncio.Lock()
         self.answered = asyncio.Event()

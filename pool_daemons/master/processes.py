@@ -9,6 +9,7 @@ import sys
 import traceback
 from collections.abc import Callable
 
+from pool_daemons.descriptors import close_all_but
 from pool_daemons.errors import PoolError
 from pool_daemons.wire.address import SocketPath
 
@@ -27,9 +28,7 @@ def fork(work: Callable[[], object], keep: list[int]) -> int:
         quiet = os.open(os.devnull, os.O_RDWR)
         for descriptor in range(3):
             os.dup2(quiet, descriptor)
-        for descriptor in set(map(int, os.listdir("/proc/self/fd"))) - {0, 1, 2, *keep}:
-            with contextlib.suppress(OSError):
-                os.close(descriptor)
+        close_all_but(0, 1, 2, *keep)
         os.chdir("/")
         work()
         status = 0

@@ -12,7 +12,7 @@ from pool_daemons.procd.loop import Connection, Loop
 from pool_daemons.procd.mounts import RemoteMounts
 from pool_daemons.wire.processes import Measured, Spawn
 
-# A child that is OOM-killed in the middle of posix_spawn still shares procd's memory, and takes procd with it.
+# A child that is OOM-killed between vfork and exec still shares procd's memory, and takes procd with it.
 MIN_DIRECT_MEMORY_BYTES = 16 * 1024 * 1024
 
 

@@ -1,14 +1,16 @@
-"""Starting one process: by posix_spawn where that can neither block nor needs privilege, else by fork."""
+"""Starting one process: by vfork where that can neither block nor needs privilege, else by fork."""
 
 import errno
 import os
 import signal
 import stat
+import subprocess
 from collections.abc import Callable, Sequence
 from typing import Literal, NoReturn
 
 import msgspec
 
+from pool_daemons.descriptors import close_all_but
 from pool_daemons.procd.accounts import Account
 from pool_daemons.procd.diagnosis import explain_exec_failure
 from pool_daemons.procd.loop import Loop, encode, read_nowait
@@ -19,7 +21,6 @@ Step = Literal["account", "fork", "directory", "stdin", "stdout", "stderr", "pro
 Stdio = tuple[int, int, int]
 
 REPORT_FD = 3
-MAX_FD = 2**31 - 1
 MAX_CAUSE_CHARACTERS = 900  # so that a report is one atomic write to its pipe
 ATTEMPTS: dict[Step, str] = {
     "account": "switch to the account",
@@ -91,12 +92,25 @@ def open_stdio(request: Spawn, opened: list[int]) -> Stdio:
 
 
 def spawn_directly(request: Spawn) -> int:
-    """Returns once the program is running. Python's posix_spawn cannot change directory, so procd does."""
+    """Returns once the program is running. Popen uses vfork, and os.posix_spawn lacks setsid in conda's Pythons."""
     opened: list[int] = []
     enter_directory(request)
     try:
-        actions = [(os.POSIX_SPAWN_DUP2, fd, number) for number, fd in enumerate(open_stdio(request, opened))]
-        return os.posix_spawn(request.program, request.argv, request.environment, file_actions=actions, setsid=True)
+        stdin, stdout, stderr = open_stdio(request, opened)
+        if not request.argv:  # execve refuses that, and Popen would not
+            raise ValueError("argv must not be empty")
+        process = subprocess.Popen(
+            request.argv,
+            executable=os.path.join(request.directory, request.program),  # never looked up in PATH
+            env=request.environment,
+            stdin=stdin,
+            stdout=stdout,
+            stderr=stderr,
+            close_fds=False,  # all of procd's close on exec
+            start_new_session=True,
+        )
+        process.returncode = 0  # procd reaps its children, so Popen must not
+        return process.pid
     except (OSError, ValueError) as error:
         raise LaunchError.during("program", error, request.program) from None
     finally:
@@ -152,7 +166,7 @@ def become(
             install(stdio or ())
             if report_fd != REPORT_FD:
                 report_fd = os.dup2(report_fd, REPORT_FD, inheritable=False)
-            os.closerange(REPORT_FD + 1, MAX_FD)
+            close_all_but(0, 1, 2, REPORT_FD)
             for door in cgroup_doors:
                 os.write(os.open(door, os.O_WRONLY), b"0")
             if request.nice > 0:

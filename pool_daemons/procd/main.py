@@ -9,9 +9,9 @@ import socket
 from pool_daemons.commands import cli
 from pool_daemons.daemon.logs import open_log
 from pool_daemons.daemon.process import name_process
+from pool_daemons.descriptors import close_all_but
 from pool_daemons.errors import PoolError
 from pool_daemons.procd import procfs
-from pool_daemons.procd.launch import MAX_FD
 from pool_daemons.procd.server import Server
 from pool_daemons.procd.settings import Settings
 
@@ -53,13 +53,10 @@ def keep_only(*kept: int) -> None:
     null = os.open(os.devnull, os.O_RDWR)
     for fd in range(3):
         os.dup2(null, fd)
-    start = 3
-    for fd in sorted(kept):
-        os.closerange(start, fd)
+    close_all_but(0, 1, 2, *kept)
+    for fd in kept:
         os.set_inheritable(fd, False)
         os.set_blocking(fd, False)
-        start = fd + 1
-    os.closerange(start, MAX_FD)
 
 
 def take_over_signals() -> int:

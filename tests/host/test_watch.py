@@ -1,13 +1,12 @@
 import asyncio
 import os
-import select
 import subprocess
 import sys
 import time
-from contextlib import suppress
 
 import pytest
 import uvloop
+from pools import is_alive, until
 
 from pool_daemons.classad import Ad, evaluate
 from pool_daemons.startd.host import ProbeReports, activity, benchmarks, watch_host
@@ -85,8 +84,7 @@ def test_a_continuous_probe_reports_for_some_slots_and_dies_with_the_watch(watch
     slots = [Ad({"SlotID": number, "Cpus": cpus}) for number, cpus in [(1, 1), (2, 8), (3, 1)]]
     assert [evaluate(watch.ad["V"], slot) for slot in slots] == [1, 2, 10]
     assert [evaluate(watch.ad["W"], slot) == 1 for slot in slots] == [False, True, True]
-    with suppress(ProcessLookupError), open(os.pidfd_open(watch.ad["Child"])) as child:
-        assert select.select([child], [], [], 20)[0]
+    until(lambda: not is_alive(watch.ad["Child"]), 20)
 
 
 def test_a_reconfiguration_keeps_reruns_or_drops_a_probes_attributes(watch, script):

@@ -7,7 +7,7 @@ import pytest
 from pool_daemons.wire.processes import Exited, Signal, Spawned
 
 
-@pytest.fixture(params=["posix_spawn", "fork"])
+@pytest.fixture(params=["vfork", "fork"])
 def startd(request, procd):
     client = procd.supervise()
     client.defaults = {"nice": 1} if request.param == "fork" else {}
