@@ -1,7 +1,6 @@
-# The system's Python comes first, because every account can read it and a system pool's daemons must.
-SUITABLE = -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))'
-PYTHON ?= $(shell for python in /usr/bin/python3 python3 python3.13 python3.12 python3.11; do \
-	$$python $(SUITABLE) 2>/dev/null && echo $$python && break; done)
+# By its real path: a system pool's daemons must be able to read it, and pyenv's links lead through a home directory.
+SUITABLE = -c 'import ensurepip, os, sys; sys.version_info < (3, 14) and sys.exit(1); print(os.path.realpath(sys.executable))'
+PYTHON ?= $(shell for python in python3 python3.14 python3.15; do $$python $(SUITABLE) 2>/dev/null && break; done)
 BIN = .venv/bin
 PYTEST = $(BIN)/pytest --numprocesses 3 --dist loadfile
 export PATH := $(CURDIR)/$(BIN):$(PATH)
@@ -9,7 +8,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 .PHONY: pool test test-full test-waits test-busy simulate lint lab docs bench
 
 pool: .venv/has-product
-	$(BIN)/ansible-playbook site.yml
+	PYTHONWARNINGS='ignore:DSA is deprecated' $(BIN)/ansible-playbook site.yml
 
 test: .venv/has-test
 	$(PYTEST) -m 'not slow'
@@ -52,9 +51,8 @@ bench: .venv/has-test
 	$(BIN)/python benchmarks/compare.py
 
 $(BIN)/pip:
-	@test -n "$(PYTHON)" || { echo "This needs Python 3.11 or later with venv (on Debian: apt install python3-venv)." >&2; exit 1; }
+	@test -n "$(PYTHON)" || { echo "This needs Python 3.14 or later with venv, on PATH or as PYTHON=FILE." >&2; exit 1; }
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet 'pip>=25.2'  # the commands that older ones install start a tenth slower
 
 .venv/has-%: pyproject.toml requirements.lock | $(BIN)/pip
 	$(BIN)/pip install --quiet --constraint requirements.lock --editable '.$(if $(filter product,$*),,[$*])'

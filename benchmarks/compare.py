@@ -43,10 +43,9 @@ Figures = dict[str, dict[str, tuple[float, str]]]  # by name and engine
 def install(directory: Path) -> Path:
     """A plain install that every account can read, since the benchmark gives up root."""
     directory.chmod(0o755)
-    subprocess.run(["/usr/bin/python3", "-m", "venv", directory], check=True, umask=0o022)
-    for wanted in ("pip>=25.2", "."):  # as the Makefile and the playbooks do
-        pip = [f"{directory}/bin/pip", "install", "--quiet", "--constraint", "requirements.lock", wanted]
-        subprocess.run(pip, cwd=CHECKOUT, check=True, umask=0o022)
+    subprocess.run([sys.executable, "-m", "venv", directory], check=True, umask=0o022)
+    pip = [f"{directory}/bin/pip", "install", "--quiet", "--constraint", "requirements.lock", "."]
+    subprocess.run(pip, cwd=CHECKOUT, check=True, umask=0o022)
     return directory / "bin"
 
 

@@ -57,10 +57,10 @@ class Lab:
     def inventory(self) -> Path:
         return self.directory / "inventory"
 
-    def nodes(self) -> list["Node"]:
+    def nodes(self) -> list[Node]:
         return [node for name in node_names(MAX_WORKERS) if (node := Node(self, name)).exists()]
 
-    def node(self, name: str) -> "Node":
+    def node(self, name: str) -> Node:
         node = Node(self, name)
         if not node.exists():
             raise LabError(f"lab {self.name} has no {name}. Make it with: lab/lab.py --lab {self.name} up {name}")

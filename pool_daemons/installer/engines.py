@@ -17,7 +17,7 @@ SYSTEM_UIDS = range(100, 1000)
 ONLY_OURS = ("pool_personal", "pool_web", "pool_workgroup")
 
 
-def mistakes(host: "Host") -> Iterator[Mistake]:
+def mistakes(host: Host) -> Iterator[Mistake]:
     if host.settings["pool_engine"] != HTCONDOR:
         return
     fix = f"Delete it, or set pool_engine to {OURS}."
@@ -30,7 +30,7 @@ def mistakes(host: "Host") -> Iterator[Mistake]:
         yield Mistake("I05", "pool_uid", cause, f"Choose a pool_uid from {SYSTEM_UIDS[0]} to {SYSTEM_UIDS[-1]}.")
 
 
-def obstacles(host: "Host", survey: dict[str, Any]) -> Iterator[PoolError]:
+def obstacles(host: Host, survey: dict[str, Any]) -> Iterator[PoolError]:
     wanted, jobs = host.settings["pool_engine"], survey["jobs_of_other_engine"]
     other = OURS if wanted == HTCONDOR else HTCONDOR
     system, version = survey["system_ids"][0], survey["system_version"]

@@ -68,7 +68,7 @@ class Issuer:
         claims = {"iss": self.domain, "sub": identity, "iat": now, "jti": secrets.token_hex(16), "scope": scope}
         claims |= {} if lifetime is None else {"exp": now + lifetime}
         claims |= {AUTHORITY_CLAIM: authority} if authority else {}
-        return jwt.encode(claims, keys[key], "HS256", {"kid": key, "typ": None})
+        return jwt.encode(claims, jwt.Key.from_secret(keys[key], "HS256"), headers={"kid": key, "typ": None})
 
     def verify(self, text: str) -> Token:
         """A whole token. Raises PoolError with the reason for a refusal."""

@@ -29,7 +29,7 @@ def schedd(pool):
         (frame(b"\xc1"), "not understood"),
         (frame(msgpack.packb({"type": "Spawn"})), "not understood"),
         (frame(msgpack.packb({"type": "Act", "action": 7})), "not understood"),
-        (frame(b"\x82\xa4type\xa4Ping\xa1x" + b"\x91" * 100_000 + b"\x01"), "not understood"),
+        (frame(b"\x82\xa4type\xa4Ping\xa1x" + b"\x91" * 5_000_000 + b"\x01"), "not understood"),
     ],
     ids=["too long", "not MessagePack", "another daemon's", "a wrong type", "too deep"],
 )

@@ -67,7 +67,7 @@ def test_a_broken_pool_is_left_as_it_is(stopped):
     (root / "etc/keys/pool_password.bak").chmod(0o644)
     os.mkfifo(root / "etc/keys/pipe")
     claims = {"iss": "test", "sub": "a@test", "jti": "1", "exp": time.time() - 5}
-    signed = jwt.encode(claims, SECRET, headers={"kid": "POOL"}).rpartition(".")[0]
+    signed = jwt.encode(claims, jwt.Key.load(SECRET, "HS256"), headers={"kid": "POOL"}).rpartition(".")[0]
     stopped.write("../.condor/tokens.d/old", f"\ufeff# mine\r\n\r\n{signed}.{SECRET}\r\n{SECRET}\r\n", 0o600)
 
     def state():

@@ -30,9 +30,8 @@ def issuer(tmp_path_factory):
 
 
 def signed(issuer, key="POOL", algorithm="HS256", **claims):
-    return jwt.encode(
-        CLAIMS | claims, read_keys(issuer.directory)["POOL"] * 2 ** (algorithm != "HS256"), algorithm, {"kid": key}
-    )
+    secret = read_keys(issuer.directory)["POOL"] * 2 ** (algorithm != "HS256")
+    return jwt.encode(CLAIMS | claims, jwt.Key.from_secret(secret, algorithm), algorithm, {"kid": key})
 
 
 @pytest.mark.parametrize(
