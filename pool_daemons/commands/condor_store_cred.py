@@ -12,6 +12,7 @@ from cryptography.hazmat.primitives import serialization
 from pool_daemons.commands import cli
 from pool_daemons.commands.cli import Arguments, Flag
 from pool_daemons.config import load
+from pool_daemons.disk import is_there
 from pool_daemons.errors import PoolError
 from pool_daemons.keys import files
 
@@ -38,7 +39,7 @@ def condor_store_cred(arguments: Arguments) -> int:
     own_file, key_file = Path(config.text("SEC_PASSWORD_FILE")), Path(config.text("POOL_SIGNING_KEY_FILE"))
     password_file = Path(arguments.value("f") or own_file)
     try:
-        locks_key = password_file.resolve() == own_file.resolve() and key_file.exists()
+        locks_key = password_file.resolve() == own_file.resolve() and is_there(key_file)
         if action == "query":
             query(password_file, key_file if locks_key else None)
         elif action == "add":
@@ -70,7 +71,7 @@ def read_password(arguments: Arguments) -> bytes:
 
 
 def stored(password_file: Path) -> bytes:
-    return password_file.read_bytes().rstrip(b"\r\n") if password_file.exists() else b""
+    return password_file.read_bytes().rstrip(b"\r\n") if is_there(password_file) else b""
 
 
 def relocked(key_file: Path, candidates: list[bytes], password: bytes) -> bytes | None:

@@ -8,6 +8,7 @@ from pool_daemons.commands import cli
 from pool_daemons.commands.cli import Arguments, Flag
 from pool_daemons.commands.token_keys import full_identity, issuing
 from pool_daemons.config import Config, load
+from pool_daemons.disk import is_there
 from pool_daemons.errors import PoolError
 from pool_daemons.keys import files, ledger, tokens
 from pool_daemons.keys.mapping import IDENTITY, Mapping
@@ -52,7 +53,7 @@ def condor_token_create(arguments: Arguments) -> int:
 
 def make_key(config: Config, issuer: tokens.Issuer, name: str) -> None:
     host_key = Path(config.text("POOL_KEY_FILE"))  # the daemons read it through their group
-    if not tokens.create_key(Path(issuer.directory), name, host_key.stat().st_gid if host_key.exists() else -1):
+    if not tokens.create_key(Path(issuer.directory), name, host_key.stat().st_gid if is_there(host_key) else -1):
         raise PoolError(f"there is already a key named {name}", "Choose another name.")
 
 
@@ -105,7 +106,7 @@ def chosen_file(config: Config, name: str) -> Path:
     path = Path(user_path(config, "SEC_TOKEN_DIRECTORY"), name)
     if not name or "/" in name or name.startswith("."):
         raise PoolError("-token takes a plain file name", "To save it elsewhere, redirect the output.")
-    if path.exists():
+    if is_there(path):
         raise PoolError(f"{path} already exists", "Delete it, or choose another name.")
     return path
 
@@ -113,4 +114,4 @@ def chosen_file(config: Config, name: str) -> Path:
 def pool_authority(config: Config) -> str:
     """The body of its PEM file. A personal pool has none."""
     path = Path(config.text("POOL_CA_FILE"))
-    return "".join(path.read_text().split("-----")[2].split()) if path.exists() else ""
+    return "".join(path.read_text().split("-----")[2].split()) if is_there(path) else ""

@@ -12,6 +12,7 @@ from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
+from pool_daemons.disk import is_there
 from pool_daemons.errors import PoolError
 from pool_daemons.keys import certificates, files, host
 
@@ -20,7 +21,7 @@ PEM = serialization.Encoding.PEM
 
 
 def exists(key_dir: Path) -> bool:
-    return (key_dir / files.AUTHORITY_KEY).exists()
+    return is_there(key_dir / files.AUTHORITY_KEY)
 
 
 def create(key_dir: Path) -> None:
@@ -123,7 +124,7 @@ def revoke(key_dir: Path, name: str) -> bool:
 
 def revocations(key_dir: Path) -> str:
     path = key_dir / files.REVOKED
-    return path.read_text() if path.exists() else ""
+    return path.read_text() if is_there(path) else ""
 
 
 def enroll(key_dir: Path, host_key_dir: Path, name: str, roles: Collection[str]) -> None:

@@ -5,6 +5,7 @@ import os
 import time
 from pathlib import Path
 
+from pool_daemons.disk import is_there
 from pool_daemons.keys.tokens import ISSUED, REVOKED, Issuer, write_beside_keys
 from pool_daemons.wire.claims import Claims
 from pool_daemons.wire.list_files import read_lines
@@ -35,7 +36,7 @@ def append(path: Path, lines: list[str]) -> None:
     directory = os.open(path.parent, os.O_RDONLY)
     try:
         fcntl.flock(directory, fcntl.LOCK_EX)
-        earlier = path.read_bytes().splitlines() if path.exists() else []
+        earlier = path.read_bytes().splitlines() if is_there(path) else []
         write_beside_keys(path, b"".join(line + b"\n" for line in [*earlier, *map(str.encode, lines)]))
     finally:
         os.close(directory)

@@ -15,7 +15,7 @@ from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 
 from pool_daemons.config import Config
-from pool_daemons.disk import sync_path
+from pool_daemons.disk import is_there, sync_path
 from pool_daemons.errors import PoolError
 from pool_daemons.keys import files
 from pool_daemons.keys.watched import Watched, WatchedDirectory
@@ -117,7 +117,7 @@ def create_key(directory: Path, name: str = FIRST_KEY, group: int = -1) -> bool:
         raise PoolError(f"{name!r} cannot be the name of a key", "Use letters, digits, dots and hyphens.")
     directory.mkdir(mode=0o750, parents=True, exist_ok=True)
     os.chown(directory, -1, group)
-    if is_new := not (directory / name).exists():
+    if is_new := not is_there(directory / name):
         write_beside_keys(directory / name, scrambled(secrets.token_urlsafe(48).encode()))
     return is_new
 

@@ -12,6 +12,7 @@ from collections.abc import Iterator
 
 from pool_daemons.config import Config
 from pool_daemons.errors import PoolError
+from pool_daemons.master.processes import BACKLOG
 from pool_daemons.wire.address import own_address, socket_directory
 from pool_daemons.wire.cedar.location import address_file_text
 
@@ -117,7 +118,7 @@ def bind_port(config: Config) -> socket.socket:
     family = socket.AF_INET6 if ":" in address.ip else socket.AF_INET
     interface = "" if config.boolean("BIND_ALL_INTERFACES", True) else address.ip
     try:
-        return socket.create_server((interface, address.port), family=family, backlog=socket.SOMAXCONN)
+        return socket.create_server((interface, address.port), family=family, backlog=BACKLOG)
     except OSError as error:
         fix = "Set NETWORK_INTERFACE to one of this host's addresses."
         if error.errno in (errno.EADDRINUSE, errno.EACCES):

@@ -13,6 +13,8 @@ from pool_daemons.descriptors import close_all_but
 from pool_daemons.errors import PoolError
 from pool_daemons.wire.address import SocketPath
 
+BACKLOG = 4096  # socket.SOMAXCONN is 128 in conda's Pythons
+
 
 def fork(work: Callable[[], object], keep: list[int]) -> int:
     """Run `work` in a child that has only the descriptors in `keep`, and none of the master's signal handlers."""
@@ -54,5 +56,5 @@ def listen_unix(directory: str, daemon: str, mode: int = 0o666) -> socket.socket
             os.unlink(path)
         listener.bind(path)
         os.chmod(path, mode)
-    listener.listen(socket.SOMAXCONN)
+    listener.listen(BACKLOG)
     return listener

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from pool_daemons.disk import sync_path
+from pool_daemons.disk import is_there, sync_path
 from pool_daemons.errors import PoolError
 from pool_daemons.negotiator.accounts import Account
 
@@ -69,7 +69,7 @@ def open_accounts(path: Path) -> tuple[dict[str, Account], list[str]]:
 
 def whole_entries(path: Path) -> dict[str, Account]:
     accounts: dict[str, Account] = {}
-    for entry in ENTRY.findall(path.read_bytes() if path.exists() else b""):
+    for entry in ENTRY.findall(path.read_bytes() if is_there(path) else b""):
         with contextlib.suppress(ValueError):
             accounts |= msgspec.json.decode(b"{%s}" % entry, type=dict[str, Account])
     return accounts

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from pool_daemons.classad import WireAd
-from pool_daemons.disk import sync_path
+from pool_daemons.disk import is_there, sync_path
 from pool_daemons.errors import PoolError
 from pool_daemons.jobs import holds, values
 from pool_daemons.jobs.status import COMPLETED, HELD, REMOVED
@@ -39,7 +39,7 @@ TITLES = {"clusters": "submissions", "jobs": "queued jobs", "history": "history"
 
 def salvage(path: Path) -> list[str]:
     """Returns what it did, as sentences. The damaged files are kept as they are."""
-    parts = [part for suffix in ("", "-wal") if (part := Path(f"{path}{suffix}")).exists()]
+    parts = [part for suffix in ("", "-wal") if is_there(part := Path(f"{path}{suffix}"))]
     if not parts:
         raise PoolError(f"there is no {path}", "If you have a backup, use `poolctl restore`.")
     try:

@@ -103,6 +103,16 @@ def test_a_bad_backup_changes_nothing(start_pool):
     assert "Restored 1 queued job(s)" in pool.out("poolctl", "restore", "saved")
 
 
+def test_a_queue_that_cannot_be_reached_is_not_left_out(start_pool):
+    pool = start_pool()
+    pool.stop()
+    queue = pool.root / "spool" / archive.QUEUE
+    queue.unlink()
+    queue.symlink_to(queue.name)
+    assert "Too many levels of symbolic links" in refusal(pool, "backup", "saved")
+    assert not (pool.work / "saved").exists()
+
+
 @pytest.mark.skipif(os.geteuid() != 0, reason="only a system pool has keys")
 def test_keys_are_replaced_only_on_request_and_later_revocations_and_bans_stay(tmp_path):
     etc, keys, saved = tmp_path / "etc", tmp_path / "etc/keys", tmp_path / "saved"

@@ -15,6 +15,7 @@ from typing import Annotated
 import msgspec
 
 from pool_daemons import config
+from pool_daemons.disk import is_there
 from pool_daemons.errors import PoolError
 from pool_daemons.poolctl.installation import Installation
 
@@ -60,10 +61,10 @@ def installation(directory: str | None) -> Installation:
     pool = Installation(directory or "/")
     if not directory:
         pool.config = config.load("MASTER")
-    elif not pool.config_file.exists():
+    elif not is_there(pool.config_file):
         raise PoolError(f"there is no pool in {pool.directory}", "Correct --dir, or leave it out.")
     spool = spool_of(pool)
-    is_own = not spool.exists() or spool.stat().st_uid == os.geteuid()
+    is_own = not is_there(spool) or spool.stat().st_uid == os.geteuid()
     if os.geteuid() != 0 and (not is_own or os.path.exists(pool.config.text("POOL_KEY_FILE"))):
         raise PoolError(f"only root can read all of the pool in {spool.parent}", "Run this with sudo.")
     return pool

@@ -13,7 +13,7 @@ import zipfile
 from argparse import Namespace
 from pathlib import Path, PurePath
 
-from pool_daemons.disk import sync_path
+from pool_daemons.disk import is_there, sync_path
 from pool_daemons.errors import PoolError
 from pool_daemons.jobs.stored import QUEUE_FORMAT, SKIPPED_CLUSTERS
 from pool_daemons.keys import authority, files, tokens
@@ -43,10 +43,10 @@ def restore(pool: Installation, path: Path, replace_queue: bool, replace_keys: b
     if not replace_queue and (jobs := _queued(spool / archive.QUEUE)):
         fix = "To set that queue aside, add --replace-queue (for the playbook, -e pool_force=true)."
         raise PoolError(f"the queue on this host holds {jobs} job(s)", fix)
-    keeps_keys = (etc / KEYS / files.AUTHORITY_CERTIFICATE).exists() and not replace_keys
+    keeps_keys = is_there(etc / KEYS / files.AUTHORITY_CERTIFICATE) and not replace_keys
     restores_etc = not keeps_keys and not archive.is_personal(pool)  # a personal pool has no keys
     try:
-        if not spool.exists():
+        if not is_there(spool):
             _make_directory(spool, 0o755, _daemons_ids(pool))
         with zipfile.ZipFile(path) as backup:
             jobs = _stage_spool(backup, manifest, _empty_staging(spool), as_owner.owner_of(spool))
@@ -169,15 +169,15 @@ def _keep_revocations(present: Path, restored: Path) -> None:
     if authority.exists(restored):
         issued = [path.read_text() for path in present.glob(f"{files.ISSUED}/*.pem")]
         authority.adopt(restored, issued, authority.revocations(present))
-    if (present / "tokens" / tokens.REVOKED).exists() and (restored / "tokens").exists():
+    if is_there(present / "tokens" / tokens.REVOKED) and is_there(restored / "tokens"):
         lists = [directory / "tokens" / tokens.REVOKED for directory in (restored, present)]
-        lines = dict.fromkeys(line for path in lists if path.exists() for line in path.read_bytes().splitlines())
+        lines = dict.fromkeys(line for path in lists if is_there(path) for line in path.read_bytes().splitlines())
         tokens.write_beside_keys(lists[0], b"".join(line + b"\n" for line in lines))
 
 
 def _merge_bans(present: Path, restored: Path) -> None:
     """Both count. A host that was installed afresh has a list too, but not the lost host's."""
-    if present.exists() and restored.exists():
+    if is_there(present) and is_there(restored):
         known = {line for _, line in read_lines(str(present))}
         lost = [line for _, line in read_lines(str(restored)) if line not in known]
         restored.write_bytes(b"\n".join([*present.read_bytes().splitlines(), *map(os.fsencode, lost), b""]))

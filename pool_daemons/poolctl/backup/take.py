@@ -13,7 +13,7 @@ from typing import IO
 
 import msgspec
 
-from pool_daemons.disk import sync_path
+from pool_daemons.disk import is_there, sync_path
 from pool_daemons.errors import PoolError
 from pool_daemons.poolctl.backup import archive, as_owner
 from pool_daemons.poolctl.installation import Installation
@@ -64,7 +64,7 @@ def _fill(backup: zipfile.ZipFile, pool: Installation) -> list[str]:
     spool, etc = archive.spool_of(pool), archive.etc_of(pool)
     made = time.strftime("%Y-%m-%d %H:%M:%S %z")
     # The queue comes first: each job that it has was spooled before it was committed.
-    if (spool / archive.QUEUE).exists():
+    if is_there(spool / archive.QUEUE):
         with part(archive.QUEUE) as stream:
             as_owner.snapshot(as_owner.owner_of(spool), spool / archive.QUEUE, stream)
     with part(archive.SPOOL) as stream:
@@ -76,11 +76,11 @@ def _fill(backup: zipfile.ZipFile, pool: Installation) -> list[str]:
             warnings += as_owner.pack(owner, spool / archive.USERS / name, stream)
     with part(archive.ETC) as stream, tarfile.open(fileobj=stream, mode="w|", dereference=True) as settings:
         for name in archive.IN_ETC:
-            if (etc / name).exists():
+            if is_there(etc / name):
                 settings.add(etc / name, name)
     for knob in KNOBS_FOR_ETC:
         path = Path(pool.config.text(knob)).resolve()
-        if path.exists() and not any(path.is_relative_to((etc / name).resolve()) for name in archive.IN_ETC):
+        if is_there(path) and not any(path.is_relative_to((etc / name).resolve()) for name in archive.IN_ETC):
             warnings.append(f"{path} was left out, as {knob} has moved it from {etc}")
     manifest = archive.Manifest(archive.FORMAT, pool.config.text("FULL_HOSTNAME"), made, users)
     backup.writestr(archive.MANIFEST, msgspec.json.encode(manifest))
