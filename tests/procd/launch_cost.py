@@ -20,6 +20,7 @@ def milliseconds_per_job(confinement, personal, bystanders):
     with tempfile.TemporaryDirectory() as name:
         root = Path(name)
         root.chmod(0o755)
+        (root / "execute").mkdir()
         procd = Procd(root, confinement, personal=personal)
         try:
             startd = procd.supervise()
